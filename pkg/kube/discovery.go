@@ -1,0 +1,107 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// ErrUnknownKind says that the server does not serve a kind.
+var ErrUnknownKind = errors.New("the cluster does not know this kind")
+
+// Resolve finds where a kind is served. It asks only about that kind's group,
+// so an unrelated API that is down costs nothing.
+func (c *Client) Resolve(ctx context.Context, gvk schema.GroupVersionKind) (Resource, error) {
+	matches := func(r Resource) bool { return r.GroupKind() == gvk.GroupKind() && r.Version == gvk.Version }
+	if i := slices.IndexFunc(stable, matches); i >= 0 {
+		return stable[i], nil
+	}
+	fetch, _ := c.groups.LoadOrStore(gvk.GroupVersion(), sync.OnceValues(func() ([]Resource, error) {
+		return c.discover(ctx, gvk.GroupVersion())
+	}))
+	served, err := fetch.(func() ([]Resource, error))()
+	if i := slices.IndexFunc(served, matches); i >= 0 {
+		return served[i], nil
+	}
+	// The answer may change during the run: a CRD can arrive.
+	c.groups.Delete(gvk.GroupVersion())
+	if err != nil {
+		return Resource{}, fmt.Errorf("discover %s: %w", gvk.GroupVersion(), err)
+	}
+	return Resource{}, ErrUnknownKind
+}
+
+// ResolveAnyVersion is Resolve, but falls back to the group's other versions.
+func (c *Client) ResolveAnyVersion(ctx context.Context, gvk schema.GroupVersionKind) (Resource, error) {
+	resource, err := c.Resolve(ctx, gvk)
+	if !errors.Is(err, ErrUnknownKind) || gvk.Group == "" {
+		return resource, err
+	}
+	var group metav1.APIGroup
+	if err := c.getDiscovery(ctx, groupPath(gvk.Group, ""), &group); err != nil {
+		return Resource{}, err
+	}
+	for _, served := range group.Versions {
+		resource, err = c.Resolve(ctx, gvk.GroupKind().WithVersion(served.Version))
+		if !errors.Is(err, ErrUnknownKind) {
+			break
+		}
+	}
+	return resource, err
+}
+
+func (c *Client) discover(ctx context.Context, gv schema.GroupVersion) ([]Resource, error) {
+	var list metav1.APIResourceList
+	if err := c.getDiscovery(ctx, groupPath(gv.Group, gv.Version), &list); err != nil {
+		return nil, err
+	}
+	var served []Resource
+	for _, r := range list.APIResources {
+		if strings.Contains(r.Name, "/") {
+			continue
+		}
+		served = append(served, Resource{
+			Group: gv.Group, Version: gv.Version, Kind: r.Kind, Plural: r.Name, Namespaced: r.Namespaced,
+			HasStatus: !BuiltIn(gv.Group) && slices.ContainsFunc(list.APIResources, func(sub metav1.APIResource) bool {
+				return sub.Name == r.Name+"/status"
+			}),
+		})
+	}
+	return served, nil
+}
+
+// getDiscovery leaves into empty if the server has no such document.
+func (c *Client) getDiscovery(ctx context.Context, path string, into any) error {
+	data, err := c.do(ctx, request{method: http.MethodGet, path: path})
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, into)
+}
+
+// BuiltIn says whether Kubernetes itself serves an API group. The k8s.io
+// suffix does not tell: Gateway API and volume snapshots are custom resources.
+func BuiltIn(group string) bool {
+	switch group {
+	case "", "apps", "batch", "autoscaling", "policy", "extensions":
+		return true
+	}
+	name, ok := strings.CutSuffix(group, ".k8s.io")
+	return ok && slices.Contains([]string{
+		"admissionregistration", "apiextensions", "apiregistration", "certificates", "coordination",
+		"discovery", "events", "flowcontrol.apiserver", "internal.apiserver", "networking", "node",
+		"rbac.authorization", "resource", "scheduling", "storage", "storagemigration",
+	}, name)
+}

@@ -1,0 +1,145 @@
+package kube
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const pageSize = 500
+
+// Selector narrows a list or a watch.
+type Selector struct{ Labels, Fields string }
+
+// Named selects one object by name.
+func Named(name string) Selector { return Selector{Fields: "metadata.name=" + name} }
+
+func (s Selector) query() url.Values {
+	query := url.Values{}
+	if s.Labels != "" {
+		query.Set("labelSelector", s.Labels)
+	}
+	if s.Fields != "" {
+		query.Set("fieldSelector", s.Fields)
+	}
+	return query
+}
+
+// Get returns an object, or nil if it does not exist.
+func (c *Client) Get(ctx context.Context, ref Ref) (*Object, error) {
+	return c.get(ctx, request{method: http.MethodGet, path: ref.path()})
+}
+
+// GetUrgently is Get without queueing behind other requests.
+func (c *Client) GetUrgently(ctx context.Context, ref Ref) (*Object, error) {
+	return c.get(ctx, request{method: http.MethodGet, path: ref.path(), urgent: true})
+}
+
+func (c *Client) get(ctx context.Context, r request) (*Object, error) {
+	data, err := c.do(ctx, r)
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return parseObject(data)
+}
+
+// List returns every selected object, in pages.
+func List[T metav1.Object](ctx context.Context, c *Client, codec Codec[T], ref Ref, selector Selector) ([]T, error) {
+	items, _, err := list(ctx, c, codec, ref, selector)
+	return items, err
+}
+
+// Each visits every selected object, holding one page at a time. If the list
+// has to start again, objects are visited twice.
+func Each[T metav1.Object](ctx context.Context, c *Client, codec Codec[T], ref Ref, selector Selector, visit func(T)) error {
+	_, err := pages(ctx, c, codec, ref, selector, func(items []T, _ bool) {
+		for _, item := range items {
+			visit(item)
+		}
+	})
+	return err
+}
+
+// FirstPage returns up to limit objects, and whether those are all.
+func (c *Client) FirstPage(ctx context.Context, ref Ref, limit int) ([]*Object, bool, error) {
+	items, meta, err := page(ctx, c, JSON, ref, url.Values{}, limit)
+	return items, meta.Continue == "", err
+}
+
+func list[T metav1.Object](ctx context.Context, c *Client, codec Codec[T], ref Ref, selector Selector) ([]T, string, error) {
+	var all []T
+	version, err := pages(ctx, c, codec, ref, selector, func(items []T, first bool) {
+		if first {
+			all = nil
+		}
+		all = append(all, items...)
+	})
+	return all, version, err
+}
+
+func pages[T metav1.Object](ctx context.Context, c *Client, codec Codec[T], ref Ref, selector Selector, visit func(items []T, first bool)) (string, error) {
+	query := selector.query()
+	for expiries := 0; ; {
+		items, meta, err := page(ctx, c, codec, ref, query, pageSize)
+		switch {
+		case expired(err):
+			expiries++
+			query.Del("continue")
+			if err := Pause(ctx, Backoff(expiries)); err != nil {
+				return "", err
+			}
+			continue
+		case err != nil:
+			return "", err
+		}
+		visit(items, !query.Has("continue"))
+		if meta.Continue == "" {
+			return meta.ResourceVersion, nil
+		}
+		query.Set("continue", meta.Continue)
+	}
+}
+
+func page[T metav1.Object](ctx context.Context, c *Client, codec Codec[T], ref Ref, query url.Values, limit int) ([]T, metav1.ListMeta, error) {
+	query.Set("limit", strconv.Itoa(limit))
+	data, err := c.do(ctx, request{method: http.MethodGet, path: ref.path(), query: query, accept: codec.listType})
+	if err != nil {
+		return nil, metav1.ListMeta{}, err
+	}
+	return codec.list(data)
+}
+
+func expired(err error) bool {
+	status, _ := Status(err)
+	return status.Code == http.StatusGone
+}
+
+// Logs opens a container's log, with one attempt: a kubelet that does not
+// answer says nothing about the rest of the cluster.
+func (c *Client) Logs(ctx context.Context, namespace, pod string, options corev1.PodLogOptions) (io.ReadCloser, error) {
+	query := url.Values{
+		"container":  {options.Container},
+		"follow":     {strconv.FormatBool(options.Follow)},
+		"previous":   {strconv.FormatBool(options.Previous)},
+		"timestamps": {strconv.FormatBool(options.Timestamps)},
+	}
+	if options.TailLines != nil {
+		query.Set("tailLines", strconv.FormatInt(*options.TailLines, 10))
+	}
+	if options.LimitBytes != nil {
+		query.Set("limitBytes", strconv.FormatInt(*options.LimitBytes, 10))
+	}
+	if options.SinceTime != nil {
+		query.Set("sinceTime", options.SinceTime.UTC().Format("2006-01-02T15:04:05Z"))
+	}
+	return c.open(ctx, request{method: http.MethodGet, path: Pods.At(namespace, pod).path() + "/log", query: query, accept: "*/*"})
+}

@@ -1,0 +1,88 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/url"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Manager is the field manager of every write.
+const Manager = "rollwatch"
+
+// WriteOptions adjust a write.
+type WriteOptions struct {
+	DryRun bool
+	// Urgent writes do not queue behind other requests.
+	Urgent bool
+	// Before runs just ahead of each attempt, and its error ends the write. On a
+	// retry the attempt before may have been committed. It may send only urgent requests.
+	Before func(ctx context.Context, retry bool) error
+}
+
+// Apply sends a forced server-side apply.
+func (c *Client) Apply(ctx context.Context, ref Ref, body any, options WriteOptions) (*Object, error) {
+	return c.write(ctx, http.MethodPatch, ref, string(types.ApplyYAMLPatchType), body, options)
+}
+
+// Create sends a create. After a lost answer, the retry gets AlreadyExists.
+func (c *Client) Create(ctx context.Context, ref Ref, body any, options WriteOptions) (*Object, error) {
+	return c.write(ctx, http.MethodPost, ref.Resource.In(ref.Namespace), runtime.ContentTypeJSON, body, options)
+}
+
+// Update replaces an object.
+func (c *Client) Update(ctx context.Context, ref Ref, body any, options WriteOptions) (*Object, error) {
+	return c.write(ctx, http.MethodPut, ref, runtime.ContentTypeJSON, body, options)
+}
+
+// Merge sends a JSON merge patch. A resourceVersion or uid in it is a precondition.
+func (c *Client) Merge(ctx context.Context, ref Ref, patch any, options WriteOptions) (*Object, error) {
+	return c.write(ctx, http.MethodPatch, ref, string(types.MergePatchType), patch, options)
+}
+
+// Delete deletes the object with this UID, and says whether it is gone already.
+// One that is absent, or has been replaced by another of its name, counts as gone.
+func (c *Client) Delete(ctx context.Context, ref Ref, uid types.UID, propagation metav1.DeletionPropagation, options WriteOptions) (gone bool, err error) {
+	body := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &uid}, PropagationPolicy: &propagation}
+	if options.DryRun {
+		body.DryRun = []string{metav1.DryRunAll} // with a body, the server ignores the query
+	}
+	answer, err := c.write(ctx, http.MethodDelete, ref, runtime.ContentTypeJSON, body, options)
+	status, _ := Status(err)
+	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) && containsAny(status.Message, "UID") {
+		return true, nil
+	}
+	return err == nil && answer.DeletionTimestamp == nil, err
+}
+
+func (c *Client) write(ctx context.Context, method string, ref Ref, contentType string, body any, options WriteOptions) (*Object, error) {
+	data, err := json.Marshal(body)
+	if err != nil {
+		return nil, err
+	}
+	query := url.Values{}
+	if method != http.MethodDelete {
+		query.Set("fieldManager", Manager)
+	}
+	if contentType == string(types.ApplyYAMLPatchType) {
+		query.Set("force", "true") // an apply is always strict about unknown fields
+	} else if method == http.MethodPost || method == http.MethodPut {
+		query.Set("fieldValidation", metav1.FieldValidationStrict)
+	}
+	if options.DryRun {
+		query.Set("dryRun", metav1.DryRunAll)
+	}
+	answer, err := c.do(ctx, request{
+		method: method, path: ref.path(), query: query, contentType: contentType, body: data,
+		sensitive: ref.Resource == Secrets, urgent: options.Urgent, before: options.Before,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return parseObject(answer)
+}
