@@ -1,0 +1,27 @@
+package manifest
+
+import "k8s.io/apimachinery/pkg/runtime/schema"
+
+var (
+	claimKind       = schema.GroupKind{Kind: "PersistentVolumeClaim"}
+	configMapKind   = schema.GroupKind{Kind: "ConfigMap"}
+	namespaceKind   = schema.GroupKind{Kind: "Namespace"}
+	podKind         = schema.GroupKind{Kind: "Pod"}
+	podTemplateKind = schema.GroupKind{Kind: "PodTemplate"}
+	quotaKind       = schema.GroupKind{Kind: "ResourceQuota"}
+	secretKind      = schema.GroupKind{Kind: "Secret"}
+	serviceKind     = schema.GroupKind{Kind: "Service"}
+	volumeKind      = schema.GroupKind{Kind: "PersistentVolume"}
+
+	daemonSetKind   = schema.GroupKind{Group: "apps", Kind: "DaemonSet"}
+	deploymentKind  = schema.GroupKind{Group: "apps", Kind: "Deployment"}
+	replicaSetKind  = schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}
+	statefulSetKind = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
+	cronJobKind     = schema.GroupKind{Group: "batch", Kind: "CronJob"}
+	jobKind         = schema.GroupKind{Group: "batch", Kind: "Job"}
+
+	apiServiceKind       = schema.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}
+	autoscalerKind       = schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}
+	crdKind              = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+	disruptionBudgetKind = schema.GroupKind{Group: "policy", Kind: "PodDisruptionBudget"}
+)

@@ -1,0 +1,77 @@
+package manifest
+
+import (
+	"bytes"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+
+	yamlv2 "go.yaml.in/yaml/v2"
+)
+
+// pattern compiles a regular expression on first use, which keeps start-up fast.
+func pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
+
+var (
+	yamlErrorPattern    = pattern(`^yaml: (?:line (\d+): )?(.*)`)
+	unknownAliasPattern = pattern(`^unknown anchor '(.*)' referenced`)
+	// Errors of the parser proper count lines from 0; the scanner's count from 1.
+	parserErrorPattern = pattern(`^did not find expected (key|node content|'-'|',' or|<document start>)|^found undefined tag`)
+)
+
+// syntaxProblem turns the YAML library's error into one that has the right line and no source text.
+func (d document) syntaxProblem(err error) Problem {
+	line, message := splitYAMLError(err)
+	if alias := unknownAliasPattern().FindStringSubmatch(message); alias != nil {
+		line = lineAt(d.text, max(0, bytes.Index(d.text, []byte("*"+alias[1]))))
+		return d.problem(line, "invalid YAML: an alias has no anchor in this document; quote a value that starts with *")
+	}
+	switch message {
+	case "control characters are not allowed":
+		line = lineAt(d.text, max(0, bytes.IndexFunc(d.text, isControl)))
+	case "found unexpected end of stream":
+		message = "a quote is never closed"
+	case "could not find expected ':'":
+	default:
+		// Version 3 names the line where the enclosing block starts; version 2, that of the mistake.
+		if v2Line, v2Message := splitYAMLError(yamlv2.Unmarshal(d.text, &struct{}{})); v2Message == message {
+			line = v2Line
+		}
+		if parserErrorPattern().MatchString(message) {
+			line++
+		}
+	}
+	line = max(1, min(line, lineAt(d.text, len(d.text)-1)))
+	return d.problem(line, "invalid YAML: "+message+syntaxHint(message))
+}
+
+func splitYAMLError(err error) (line int, message string) {
+	if err == nil {
+		return 0, ""
+	}
+	match := yamlErrorPattern().FindStringSubmatch(err.Error())
+	if match == nil {
+		return 0, "it cannot be parsed"
+	}
+	line, _ = strconv.Atoi(match[1]) // 0 when the error has no line
+	return line, match[2]
+}
+
+func isControl(r rune) bool {
+	return r < ' ' && r != '\t' && r != '\n' && r != '\r' || 0x7f <= r && r <= 0x9f && r != 0x85
+}
+
+func syntaxHint(message string) string {
+	switch {
+	case strings.Contains(message, "cannot start any token"):
+		return "; indent with spaces, not tabs, and quote a value that starts with @, % or `"
+	case strings.Contains(message, "mapping values are not allowed"):
+		return "; check the indentation, and quote a value that holds a colon and a space"
+	case strings.Contains(message, "expected key"), strings.Contains(message, "expected '-'"):
+		return "; check the indentation"
+	}
+	return ""
+}
