@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: settings
+data:
+  CURRENCY: EUR
+  DATABASE_HOST: db

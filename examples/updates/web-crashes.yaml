@@ -1,0 +1,39 @@
+# Takes the place of app/web.yaml: the new pods crash as they start.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: web
+spec:
+  replicas: 3
+  selector:
+    matchLabels:
+      app: web
+  template:
+    metadata:
+      labels:
+        app: web
+    spec:
+      containers:
+        - name: app
+          image: sim/crash:v2
+          envFrom:
+            - configMapRef:
+                name: settings
+          env:
+            - name: SIM_LOG
+              value: "panic: DATABASE_URL is not set"
+          readinessProbe:
+            httpGet:
+              path: /healthz
+              port: 8080
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: web
+spec:
+  selector:
+    app: web
+  ports:
+    - port: 80
+      targetPort: 8080
