@@ -8,6 +8,7 @@ import (
 
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
@@ -90,4 +91,23 @@ func TestHarnessWebhook(t *testing.T) {
 	wantRefusal("not today")
 	hook.SetDown(true)
 	wantRefusal("failed calling webhook")
+}
+
+func TestHarnessMutatingWebhook(t *testing.T) {
+	e := NewEnv(t)
+	e.MutatingWebhook("configmaps", func(*admissionv1.AdmissionRequest) string {
+		return `[{"op": "add", "path": "/data/added", "value": "yes"}]`
+	}).Register()
+	settings := ConfigMap("settings", "a", "1")
+	e.Apply(settings)
+	e.WantField(settings, ".data.added", "yes")
+}
+
+func TestHarnessAccountWithRules(t *testing.T) {
+	e := NewEnv(t)
+	e.UseRules(rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"secrets"}, Verbs: []string{"list"}})
+	client, err := kubernetes.NewForConfig(e.Access.RESTConfig())
+	e.Must(err)
+	_, err = client.CoreV1().Secrets(e.Namespace).List(e.Ctx, metav1.ListOptions{})
+	e.Must(err)
 }

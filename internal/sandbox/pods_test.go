@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -181,4 +182,56 @@ func TestLogs(t *testing.T) {
 	if got, err := io.ReadAll(stream); err != nil || !strings.HasSuffix(string(got), "Z leaving with status 0\n") {
 		t.Errorf("followed log is %q, %v", got, err)
 	}
+}
+
+func TestOnlyTheFirstPodsOfAnOwnerFail(t *testing.T) {
+	t.Parallel()
+	namespace := newNamespace(t)
+	owner, err := cluster.Client.CoreV1().ConfigMaps(namespace).Create(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "owner"}}, metav1.CreateOptions{})
+	must(t, err)
+	for i, want := range []string{"Failed Error(1)", "Succeeded Completed(0)"} {
+		pod := newPod(fmt.Sprintf("attempt-%d", i), "sim/bad-pods")
+		pod.Spec.RestartPolicy = corev1.RestartPolicyNever
+		pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(owner, corev1.SchemeGroupVersion.WithKind("ConfigMap"))}
+		createPod(t, namespace, pod)
+		awaitPod(t, namespace, pod.Name, want)
+	}
+}
+
+func TestImageEditRestartsALivePod(t *testing.T) {
+	t.Parallel()
+	namespace := newNamespace(t)
+	createPod(t, namespace, newPod("live", "app:1"))
+	awaitPod(t, namespace, "live", "Running running ready")
+	_, err := cluster.Client.CoreV1().Pods(namespace).Patch(t.Context(), "live", types.StrategicMergePatchType,
+		[]byte(`{"spec":{"containers":[{"name":"main","image":"app:2"}]}}`), metav1.PatchOptions{})
+	must(t, err)
+	awaitPod(t, namespace, "live", "Running running+1 ready")
+}
+
+func TestPrivateImageNeedsAPullSecret(t *testing.T) {
+	t.Parallel()
+	namespace, pod := newNamespace(t), newPod("private", "sim/private")
+	pod.Spec.ImagePullSecrets = []corev1.LocalObjectReference{{Name: "login"}}
+	createPod(t, namespace, pod)
+	awaitEvent(t, namespace, "pull access denied")
+	_, err := cluster.Client.CoreV1().Secrets(namespace).Create(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "login"}}, metav1.CreateOptions{})
+	must(t, err)
+	awaitPod(t, namespace, "private", "Running running ready")
+}
+
+func TestSlowStopEndsWithAShorterGracePeriod(t *testing.T) {
+	t.Parallel()
+	namespace, pod := newNamespace(t), newPod("slow", "sim/ok/stop-1h")
+	pod.Spec.TerminationGracePeriodSeconds = new(int64(3600))
+	createPod(t, namespace, pod)
+	awaitPod(t, namespace, "slow", "Running running ready")
+	pods := cluster.Client.CoreV1().Pods(namespace)
+	must(t, pods.Delete(t.Context(), "slow", metav1.DeleteOptions{}))
+	awaitPod(t, namespace, "slow", "Running running ready")
+	must(t, pods.Delete(t.Context(), "slow", *metav1.NewDeleteOptions(1)))
+	eventually(t, "the pod to go", func() bool {
+		_, err := pods.Get(t.Context(), "slow", metav1.GetOptions{})
+		return apierrors.IsNotFound(err)
+	})
 }

@@ -93,3 +93,34 @@ func TestDelayAddsARoundTrip(t *testing.T) {
 		t.Errorf("took %s", elapsed)
 	}
 }
+
+func TestProxyWithholdsTraffic(t *testing.T) {
+	t.Parallel()
+	p, configMaps := proxiedConfigMaps(t, "application/json")
+	create := func(name string) error {
+		_, err := configMaps.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+		return err
+	}
+	p.Intercept(proxy.Every(proxy.Request.IsWatch, proxy.SilenceAfter(0)))
+	silent, err := configMaps.Watch(t.Context(), metav1.ListOptions{ResourceVersion: "0"})
+	must(t, err)
+
+	blocked := p.BlockAfterWrites(1)
+	must(t, create("first"))
+	second := make(chan error)
+	go func() { second <- create("second") }()
+	<-blocked
+	p.CutConnections()
+	if <-second == nil {
+		t.Error("the blocked write succeeded")
+	}
+	for event := range silent.ResultChan() {
+		if event.Type != watch.Error {
+			t.Errorf("the silent watch passed %v", event)
+		}
+	}
+	eventually(t, "the blocked write to be confirmed unsent", func() bool {
+		_, err := configMaps.Get(t.Context(), "second", metav1.GetOptions{})
+		return apierrors.IsNotFound(err)
+	})
+}

@@ -34,7 +34,7 @@ type pod struct {
 	startTime metav1.Time
 	mounted   bool
 	mountDue  time.Time
-	killDue   time.Time
+	stopTime  time.Time
 	killed    bool
 
 	mu         sync.Mutex   // guards the containers against the log server
@@ -193,18 +193,18 @@ func (p *pod) mount() bool {
 
 // shutDown gives the containers the time that they ask for, within the grace period.
 func (p *pod) shutDown() time.Time {
-	if p.killDue.IsZero() {
-		var slowest time.Duration
-		for _, c := range p.containers {
-			if c.status.State.Running != nil {
-				slowest = max(slowest, c.script.stop)
-			}
-		}
-		grace := time.Duration(*p.object.DeletionGracePeriodSeconds) * time.Second
-		p.killDue = time.Now().Add(min(slowest, grace))
+	if p.stopTime.IsZero() {
+		p.stopTime = time.Now()
 	}
-	if time.Now().Before(p.killDue) {
-		return p.killDue
+	var slowest time.Duration
+	for _, c := range p.containers {
+		if c.status.State.Running != nil {
+			slowest = max(slowest, c.script.stop)
+		}
+	}
+	grace := time.Duration(*p.object.DeletionGracePeriodSeconds) * time.Second
+	if due := p.stopTime.Add(min(slowest, grace)); time.Now().Before(due) {
+		return due
 	}
 	p.killAll()
 	return time.Time{}
