@@ -140,7 +140,7 @@ func CheckSyntax(file File) Problems {
 		}
 		for _, root := range roots {
 			if root.Kind != yaml.MappingNode {
-				problems = append(problems, doc.problem(root.Line, "this document is not a mapping, so it is no Kubernetes object"))
+				problems = append(problems, doc.problem(root.Line, "this document is not a mapping of keys to values"))
 			}
 		}
 	}
