@@ -41,7 +41,9 @@ func (b *objectBuilder) fail(message string, path ...string) {
 }
 
 func (b *objectBuilder) warn(message string, path ...string) {
-	b.warnings = append(b.warnings, Problem{Source: b.locate(path), ID: b.id, Message: message})
+	if len(b.warnings) < maxNotes {
+		b.warnings = append(b.warnings, Problem{Source: b.locate(path), ID: b.id, Message: message})
+	}
 }
 
 // build returns nil if there are problems.

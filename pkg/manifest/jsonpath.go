@@ -24,10 +24,11 @@ type pathStep struct {
 }
 
 var (
-	filterPattern    = pattern(`\[\s*\?\(((?:"[^"]*"|'[^']*'|[^"')])*)\)\s*\]`)
-	testPattern      = pattern(`((?:"[^"]*"|'[^']*'|[^"'&|$])+)(&&|\|\||$)`)
-	quotedKeyPattern = pattern(`\[\s*(?:"[^"]+"|'[^']+')\s*\]`)
-	specialPattern   = pattern(`\W`)
+	filterPattern     = pattern(`\[\s*\?\(((?:"[^"]*"|'[^']*'|[^"')])*)\)\s*\]`)
+	testPattern       = pattern(`((?:"[^"]*"|'[^']*'|[^"'&|$])+)(&&|\|\||$)`)
+	quotedKeyPattern  = pattern(`\[\s*(?:"[^"]+"|'[^']+')\s*\]`)
+	straySpacePattern = pattern(`[^\\,]\s`)
+	specialPattern    = pattern(`\W`)
 )
 
 func parseJSONPath(text string) (jsonPath, error) {
@@ -61,6 +62,9 @@ func parseStep(text string) (step pathStep, rest string, err error) {
 		if step.filter, err = parseFilter(text[at[2]:at[3]]); err != nil {
 			return step, "", err
 		}
+	}
+	if straySpacePattern().MatchString(fields) {
+		return step, "", errors.New("it has a space outside a filter")
 	}
 	if fields != "" {
 		step.fields, err = compile(fields)

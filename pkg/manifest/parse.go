@@ -115,7 +115,7 @@ func (p *parser) document(doc document) result {
 		case tree.overLimit:
 			return result{problems: tree.problems, overLimit: true}
 		case len(tree.problems) > 0:
-			r.problems = append(r.problems, explain(doc, root, tree.problems)...)
+			r.addExplained(doc, root, tree.problems)
 		default:
 			r.warnings = append(r.warnings, tree.warnings...)
 			p.collect(&r, doc, root, value)
@@ -127,18 +127,17 @@ func (p *parser) document(doc document) result {
 	return r
 }
 
-// explain replaces problems that are only symptoms with their cause.
-func explain(doc document, root *yaml.Node, problems Problems) Problems {
+// addExplained adds the problems or, if they are only symptoms, their cause.
+func (r *result) addExplained(doc document, root *yaml.Node, problems Problems) {
 	if line := secondObjectLine(root); line != 0 {
 		message := fmt.Sprintf("a second object starts here, inside that of line %d; put a line with --- between them", doc.at(root.Line).Line)
-		return Problems{doc.problem(line, message)}
-	}
-	if !looksLikeJSON(doc.text) {
+		problems = Problems{doc.problem(line, message)}
+	} else if len(r.problems) == 0 && !looksLikeJSON(doc.text) { // searching once a document keeps the time linear
 		if problem, found := doc.findTemplate(); found {
-			return Problems{problem}
+			problems = Problems{problem}
 		}
 	}
-	return problems
+	r.problems = append(r.problems, problems...)
 }
 
 // collect adds the object, or the items of the list, that value is.
@@ -153,12 +152,7 @@ func (p *parser) collect(r *result, doc document, node *yaml.Node, value any) {
 		p.budget.objects.Add(-1)
 		p.collectItems(r, doc, node, fields)
 	case !isMapping || fields["kind"] == nil && fields["apiVersion"] == nil:
-		problems := Problems{doc.problem(node.Line, notAnObject(value))}
-		// A template can only be the cause once, and searching again for each item would be slow.
-		if len(r.problems) == 0 {
-			problems = explain(doc, node, problems)
-		}
-		r.problems = append(r.problems, problems...)
+		r.addExplained(doc, node, Problems{doc.problem(node.Line, notAnObject(value))})
 	default:
 		b := objectBuilder{fields: fields, locate: func(path []string) Source { return doc.at(lineOf(node, path)) }}
 		if object := b.build(); object != nil {
