@@ -16,7 +16,7 @@ var objectsByKind = map[string]string{
 	"OnDelete":    "{apiVersion: apps/v1, kind: DaemonSet, spec: {updateStrategy: {type: OnDelete}}}",
 	"CRD":         "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition}",
 	"PDB":         "{apiVersion: policy/v1, kind: PodDisruptionBudget}",
-	"Job":         job, "Service": service, "Claim": claim, "Widget": widget,
+	"Job":         job, "Service": service, "Secret": secret, "Claim": claim, "Widget": widget,
 }
 
 // annotated takes key=value pairs separated by semicolons; r/, k/ and h/ are short for the prefixes.
@@ -95,14 +95,14 @@ var badAnnotations = []struct{ kind, pairs, want string }{
 	{"Service", "k/skip-endpoint-validation=True", `did you mean "true"?`},
 	{"Job", "r/depends-on=db", "Kind/name"},
 	{"Job", "r/depends-on=Job/a Job/b", "commas"},
-	{"Deployment", "r/ready-when={.status.a}=b", "for custom resources"},
+	{"Secret", "r/ready-when={.data.a}=b", "takes no rules"},
 	{"CRD", "k/instance-timeout=soon", "not a duration"},
 	{"CRD", "r/predeployed=no", "unknown value"},
 	{"CRD", "r/prunable=false", "no effect"},
 	{"Job", "h/hook=preinstall", `did you mean "pre-install"?`},
 	{"CRD", "h/hook=crd-install", "Helm 2"},
 	{"Job", "h/hook=test;h/hook-weight=1.5", "whole number"},
-	{"Job", "h/hook=test;h/hook-delete-policy=hook-succeded", `did you mean "hook-succeeded"?`},
+	{"Job", "h/hook=test;h/hook-delete-policy=hook_succeeded", `did you mean "hook-succeeded"?`},
 }
 
 func TestBadSettings(t *testing.T) {

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -53,6 +54,7 @@ func (b *objectBuilder) build() *Object {
 	}
 	object := &Object{Unstructured: &unstructured.Unstructured{Object: b.fields}, Source: b.locate(nil)}
 	b.id = object.ID()
+	b.id.Name = cmp.Or(b.id.Name, object.GetGenerateName())
 	b.dropServerFields()
 	b.checkMetadata()
 	b.checkWorkload()

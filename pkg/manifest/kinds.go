@@ -8,7 +8,6 @@ var (
 	namespaceKind   = schema.GroupKind{Kind: "Namespace"}
 	podKind         = schema.GroupKind{Kind: "Pod"}
 	podTemplateKind = schema.GroupKind{Kind: "PodTemplate"}
-	quotaKind       = schema.GroupKind{Kind: "ResourceQuota"}
 	secretKind      = schema.GroupKind{Kind: "Secret"}
 	serviceKind     = schema.GroupKind{Kind: "Service"}
 	volumeKind      = schema.GroupKind{Kind: "PersistentVolume"}
@@ -20,8 +19,6 @@ var (
 	cronJobKind     = schema.GroupKind{Group: "batch", Kind: "CronJob"}
 	jobKind         = schema.GroupKind{Group: "batch", Kind: "Job"}
 
-	apiServiceKind       = schema.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}
-	autoscalerKind       = schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}
 	crdKind              = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 	disruptionBudgetKind = schema.GroupKind{Group: "policy", Kind: "PodDisruptionBudget"}
 )

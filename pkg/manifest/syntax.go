@@ -45,7 +45,30 @@ func (d document) syntaxProblem(err error) Problem {
 		}
 	}
 	line = max(1, min(line, lineAt(d.text, len(d.text)-1)))
+	if problem, found := d.findPasteDamage(line); found {
+		return problem
+	}
 	return d.problem(line, "invalid YAML: "+message+syntaxHint(message))
+}
+
+const noBreakSpaceMessage = "this line has a no-break space (U+00A0), which YAML takes for text; retype the spaces"
+
+// findPasteDamage looks for what copying from a web page leaves behind, in the
+// first line and up to the failing one, since the parser notices a line late.
+func (d document) findPasteDamage(failing int) (Problem, bool) {
+	number := 0
+	for line := range bytes.Lines(d.text) {
+		switch number++; {
+		case number != 1 && number != failing-1 && number != failing:
+		case bytes.HasPrefix(line, []byte("```")):
+			return d.problem(number, "this is a Markdown code fence; remove it"), true
+		case bytes.HasPrefix(line, []byte("//")):
+			return d.problem(number, "// starts no comment in YAML or JSON; remove the line"), true
+		case bytes.Contains(line, []byte(":\u00a0")), bytes.HasPrefix(bytes.TrimLeft(line, " -"), []byte("\u00a0")):
+			return d.problem(number, noBreakSpaceMessage), true
+		}
+	}
+	return Problem{}, false
 }
 
 func splitYAMLError(err error) (line int, message string) {

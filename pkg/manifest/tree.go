@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -118,6 +119,8 @@ func (b *treeBuilder) mapping(node *yaml.Node, depth int) map[string]any {
 		case !ok:
 			b.fail(keyNode, "a key must be a string; quote it")
 			continue
+		case keyNode.Style == 0 && strings.HasPrefix(key, "\u00a0"):
+			b.fail(keyNode, noBreakSpaceMessage)
 		case !repeated:
 			lines[key] = keyNode.Line
 		case reflect.DeepEqual(fields[key], value):

@@ -139,9 +139,8 @@ func parseFailedWhen(s *Settings, value string, on target) error {
 }
 
 func (t target) parseWaitRules(value string) ([]condition, error) {
-	if t.is(deploymentKind, statefulSetKind, daemonSetKind, replicaSetKind, jobKind, podKind, claimKind, serviceKind,
-		crdKind, apiServiceKind, namespaceKind, disruptionBudgetKind, autoscalerKind, quotaKind, secretKind) {
-		return nil, fmt.Errorf("it is for custom resources; a %s is judged by built-in rules", t.kind.Kind)
+	if t.is(secretKind) {
+		return nil, errors.New("a Secret takes no rules, since reports show the values that rules read")
 	}
 	return parseWaitRules(value)
 }
