@@ -38,7 +38,8 @@ func (v *liveView) clear() { v.screen.Draw(nil) }
 func (v *liveView) draw() {
 	width, height := v.size()
 	// The last column is left free, as some terminals wrap on reaching it.
-	v.screen.Draw(v.frame(width-1, min(height-2, mostRows)))
+	// Half the height lets rows that a resize wraps stay within reach of the cursor.
+	v.screen.Draw(v.frame(width-1, min((height-1)/2, mostRows)))
 }
 
 func (v *liveView) frame(width, height int) []string {
@@ -68,7 +69,7 @@ type rowColumns struct{ name, count int }
 func (v *liveView) row(res *resource, columns rowColumns, width int) string {
 	name, waiting := oneLine(v.run.name(res.id)), oneLine(res.progress.Waiting)
 	if width < widthForAll {
-		return runewidth.Truncate(joined(": ", name, waiting), width, "…")
+		return runewidth.Truncate(joined(": ", shortened(name, width*2/3), waiting), width, "…")
 	}
 	cells := []string{runewidth.FillRight(shortened(name, columns.name), columns.name)}
 	room := width - columns.name - 1 - clockWidth - 1
