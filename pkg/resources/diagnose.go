@@ -1,0 +1,266 @@
+package resources
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/rollwatch/rollwatch/pkg/kube"
+)
+
+// diagnose returns the gravest reason why a pod is not available.
+func (c *check) diagnose(pod Pod) cause {
+	worst := c.diagnosePod(pod)
+	for _, container := range containers(pod.Pod) {
+		if found := c.diagnoseContainer(pod, container); found.severity > worst.severity {
+			worst = found
+		}
+	}
+	if worst.culprit == nil {
+		worst.culprit = &Culprit{Pod: pod.Pod}
+	}
+	return worst
+}
+
+func (c *check) diagnosePod(pod Pod) cause {
+	scheduled, ready := podCondition(pod.Pod, corev1.PodScheduled), podCondition(pod.Pod, corev1.PodReady)
+	switch {
+	case pod.Status.Phase == corev1.PodFailed && pod.Status.Reason != "":
+		return cause{severity: delayed, what: "a pod was stopped (" + pod.Status.Reason + ")", detail: pod.Status.Message}
+	case scheduled.Status == corev1.ConditionFalse:
+		detail, _, _ := strings.Cut(cmp.Or(scheduled.Message, scheduled.Reason), " preemption:")
+		return cause{
+			severity: delayed, what: "a pod cannot be scheduled", detail: detail,
+			hint: "Compare the pod's requests, selectors, tolerations and claims with what the nodes offer.",
+		}
+	case ready.Reason == "ReadinessGatesNotReady":
+		return cause{severity: slow, what: "a readiness gate is closed", detail: ready.Message}
+	case ended(pod.Pod) || !awaitsSandbox(pod.Pod):
+		return cause{}
+	}
+	// Until its first container is tried, only events say what holds a pod up.
+	event, found := c.lastEvent(pod.UID, because("FailedMount", "FailedAttachVolume", "FailedMapVolume", "FailedCreatePodSandBox"))
+	if !found {
+		return cause{}
+	}
+	if absent, found := c.lastEvent(pod.UID, func(e Event) bool { return e.Reason == "FailedMount" && missingFromVolume(pod.Pod, e.Message) != nil }); found {
+		cause := missingFromVolume(pod.Pod, absent.Message).cause("a volume needs")
+		cause.reported = absent.Seen
+		return cause
+	}
+	return cause{severity: delayed, what: "a pod cannot be set up (" + event.Reason + ")", detail: event.Message}
+}
+
+func awaitsSandbox(pod *corev1.Pod) bool {
+	for _, container := range containers(pod) {
+		if !container.starting() || container.runs() > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+var absentItem = regexp.MustCompile(`for volume "([^"]+)".*references non-existent (?:secret|config) key: (\S+)`)
+
+func missingFromVolume(pod *corev1.Pod, message string) *missing {
+	m := absentItem.FindStringSubmatch(message)
+	if m == nil {
+		return missingIn(message, pod.Namespace)
+	}
+	for _, volume := range pod.Spec.Volumes {
+		switch {
+		case volume.Name != m[1]:
+		case volume.Secret != nil:
+			return &missing{ref: kube.Secrets.At(pod.Namespace, volume.Secret.SecretName), key: m[2]}
+		case volume.ConfigMap != nil:
+			return &missing{ref: kube.ConfigMaps.At(pod.Namespace, volume.ConfigMap.Name), key: m[2]}
+		}
+	}
+	return nil
+}
+
+func (c *check) diagnoseContainer(pod Pod, container container) cause {
+	state, history := orZero(container.State.Waiting), pod.pasts[container.Name]
+	switch {
+	case container.completed(), container.sidecar && ended(pod.Pod):
+		return cause{}
+	case container.State.Running == nil && lacksExecutable(state.Message):
+		return noExecutable(container, state.Message)
+	case container.State.Running == nil && lacksExecutable(startError(container)):
+		return noExecutable(container, startError(container))
+	}
+	switch state.Reason {
+	case "InvalidImageName", "ErrImageNeverPull", "SignatureValidationFailed":
+		return cause{
+			severity: hopeless, what: fmt.Sprintf("%s cannot use image %q (%s)", container, container.spec.Image, state.Reason),
+			detail: state.Message, hint: "Correct the image in the manifest.", repeated: true,
+		}
+	case "ErrImagePull", "ImagePullBackOff", "RegistryUnavailable", "ImageInspectError":
+		return c.diagnosePull(pod, container)
+	case "CreateContainerConfigError":
+		return c.diagnoseConfig(pod, container)
+	case "CreateContainerError":
+		found := cause{severity: mayHeal, what: container.String() + " cannot be created", detail: state.Message}
+		if containsAny(state.Message, "failed to reserve container name", "name is reserved", "deadline exceeded") {
+			found.severity = delayed
+		}
+		return c.withRetries(pod, found)
+	}
+	if history.crashes > history.forgiven && !c.recovered(container, history) {
+		return c.diagnoseCrash(pod, container)
+	}
+	if container.State.Running == nil {
+		return cause{}
+	}
+	found := c.diagnoseRunning(pod, container)
+	found.culprit = &Culprit{Pod: pod.Pod, Container: container.Name}
+	return found
+}
+
+// recovered says whether a container that once crashed has since stayed up. One
+// that has yet to pass its probe may be killed for it, so it needs longer.
+func (c *check) recovered(container container, history past) bool {
+	trial := c.trial(container)
+	if !container.Ready {
+		trial += shortRun
+	}
+	return container.State.Running != nil && c.reached(history.started.Add(trial))
+}
+
+func (c container) String() string {
+	if c.init {
+		return fmt.Sprintf("init container %q", c.Name)
+	}
+	return fmt.Sprintf("container %q", c.Name)
+}
+
+// startError returns why the runtime could not start the last run. What a
+// program itself says on exit may hold the same words, and is not this.
+func startError(container container) string {
+	if exit := orZero(container.lastExit()); exit.Reason == "StartError" || exit.Reason == "ContainerCannotRun" {
+		return exit.Message
+	}
+	return ""
+}
+
+func lacksExecutable(message string) bool {
+	return strings.Contains(message, "executable file") && strings.Contains(message, "not found") ||
+		strings.Contains(message, `exec: "`) && containsAny(message, "no such file or directory", "permission denied", "is a directory")
+}
+
+func noExecutable(container container, message string) cause {
+	if i := strings.Index(message, `exec: "`); i >= 0 {
+		message = message[i:]
+	}
+	return cause{
+		severity: hopeless, what: container.String() + " cannot run its command", detail: strings.TrimSuffix(message, ": unknown"),
+		hint: "Check the container's command against what the image holds.", repeated: true,
+	}
+}
+
+func (c *check) diagnoseConfig(pod Pod, container container) cause {
+	message := container.State.Waiting.Message
+	if containsAny(message, "runAsNonRoot", "non-root policy") {
+		detail, _, _ := strings.Cut(message, " (pod:")
+		return cause{
+			severity: hopeless, what: container.String() + " may not run as root", detail: detail, repeated: true,
+			hint: "Set runAsUser to a number other than 0, or use an image whose user is one.",
+		}
+	}
+	found := cause{severity: mayHeal, what: container.String() + " cannot be configured", detail: message}
+	if absent := missingIn(message, pod.Namespace); absent != nil {
+		found = absent.cause(container.String() + " needs")
+	} else if strings.Contains(message, "failed to sync") {
+		found.severity = delayed
+	}
+	return c.withRetries(pod, found)
+}
+
+// withRetries dates a cause by the kubelet's events, as the status stays the same from try to try.
+func (c *check) withRetries(pod Pod, found cause) cause {
+	if event, seen := c.lastEvent(pod.UID, because("Failed")); seen {
+		found.reported, found.repeated = event.Seen, event.Seen.Sub(pod.Seen) > c.Waits.Grace/2
+	}
+	return found
+}
+
+func (c *check) diagnoseCrash(pod Pod, container container) cause {
+	history, exit := pod.pasts[container.Name], orZero(container.lastExit())
+	crashes := history.crashes - history.forgiven
+	found := cause{
+		severity: crashing, what: container.String() + " crashed", past: history, down: container.State.Running == nil,
+		detail:  startError(container),
+		culprit: &Culprit{Pod: pod.Pod, Container: container.Name, Crashes: crashes, Previous: container.State.Terminated == nil},
+	}
+	if crashes > 1 {
+		found.what += fmt.Sprintf(" %d times", crashes)
+	}
+	found.what += " (" + describeExit(exit) + ")"
+	killed, wasKilled := c.lastEvent(pod.UID, func(e Event) bool {
+		return e.about(container) && (e.Reason == "FailedPostStartHook" || containsAny(e.Message, "Liveness probe", "Startup probe"))
+	})
+	switch {
+	case exit.Reason == "OOMKilled":
+		found.hint = "Raise the container's memory limit, or find out why it needs more."
+	case wasKilled:
+		found.detail = killed.Message
+	case exit.ExitCode == 0 && container.lastExit() != nil:
+		found.hint = "The container must keep running; work that ends belongs in a Job."
+	}
+	return found
+}
+
+func describeExit(exit corev1.ContainerStateTerminated) string {
+	if exit.Reason == "OOMKilled" {
+		return fmt.Sprintf("out of memory, exit %d", exit.ExitCode)
+	}
+	return fmt.Sprintf("exit %d", exit.ExitCode)
+}
+
+func (e Event) about(container container) bool {
+	return e.FieldPath == "" || strings.HasSuffix(e.FieldPath, "{"+container.Name+"}")
+}
+
+func (c *check) diagnoseRunning(pod Pod, container container) cause {
+	name, probe := "readiness", container.spec.ReadinessProbe
+	if container.spec.StartupProbe != nil && !valueOr(container.Started, false) {
+		name, probe = "startup", container.spec.StartupProbe
+	}
+	switch {
+	case container.init:
+		return cause{severity: slow, what: container.String() + " is still running"}
+	case container.meantToEnd:
+		return cause{}
+	case container.Ready && !c.reached(pod.pasts[container.Name].started.Add(c.trial(container))):
+		return cause{severity: slow, what: fmt.Sprintf("%s has no readiness probe, so it must stay up for %s", container, c.trial(container))}
+	case container.Ready || probe == nil:
+		return cause{}
+	}
+	found := cause{
+		severity: slow, what: fmt.Sprintf("%s has not passed its %s probe (%s)", container, name, describeProbe(probe)),
+		hint: "Check that the probe matches what the container serves, and read its log.",
+	}
+	if event, seen := c.lastEvent(pod.UID, func(e Event) bool {
+		return e.Reason == "Unhealthy" && e.about(container) && strings.HasPrefix(strings.ToLower(e.Message), name)
+	}); seen {
+		_, found.detail, _ = strings.Cut(event.Message, ":")
+	}
+	return found
+}
+
+func describeProbe(probe *corev1.Probe) string {
+	switch {
+	case probe.HTTPGet != nil:
+		return fmt.Sprintf("GET %s on port %s", probe.HTTPGet.Path, probe.HTTPGet.Port.String())
+	case probe.TCPSocket != nil:
+		return "TCP port " + probe.TCPSocket.Port.String()
+	case probe.GRPC != nil:
+		return fmt.Sprintf("gRPC port %d", probe.GRPC.Port)
+	case probe.Exec != nil && len(probe.Exec.Command) > 0:
+		return "running " + probe.Exec.Command[0] // its arguments often hold a password
+	}
+	return "of an unknown type"
+}

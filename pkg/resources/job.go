@@ -1,0 +1,95 @@
+package resources
+
+import (
+	"fmt"
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/rollwatch/rollwatch/pkg/manifest"
+)
+
+func checkJob(c *check, job *batchv1.Job) Verdict {
+	if condition, holds := jobCondition(job, batchv1.JobFailed, batchv1.JobFailureTarget); holds {
+		return c.jobFailure(job, condition)
+	}
+	if _, holds := jobCondition(job, batchv1.JobComplete); holds {
+		return succeeded("")
+	}
+	suspended := valueOr(job.Spec.Suspend, false)
+	switch {
+	case suspended && c.declaresTrue("spec", "suspend"):
+		return succeeded("suspended, so it has not run")
+	case suspended:
+		return waiting("something has suspended it").try("Find out what manages the Job, such as a queue, and why it holds it.")
+	case !c.Listed:
+		return unlisted()
+	}
+	active := c.staying(c.Pods)
+	running := slices.IndexFunc(active, func(pod Pod) bool { return pod.Status.Phase == corev1.PodRunning && working(pod.Pod) })
+	if c.Manifest.Settings.Rollout.Mode == manifest.RolloutStarted && (running >= 0 || job.Status.Succeeded > 0) {
+		return succeeded("started; required-rollout does not wait for its end")
+	}
+
+	completions, completed := int(valueOr(job.Spec.Completions, 1)), int(job.Status.Succeeded)
+	v := waiting("no pod is running yet")
+	if running >= 0 {
+		v = waiting("it is running").try("If it needs longer, set rollwatch.io/timeout-override on it.")
+	} else if completed > 0 || job.Status.Failed > 0 || slices.ContainsFunc(c.Pods, func(pod Pod) bool { return ended(pod.Pod) }) {
+		v = waiting("it has not finished")
+	}
+	if completions > 1 {
+		v = waiting("%d of %d pods completed", completed, completions).counting(completed, completions).try(v.Hint)
+	}
+	retries := int(valueOr(job.Spec.BackoffLimit, 6))
+	if job.Status.Failed > 0 {
+		v.Message += fmt.Sprintf("; %s failed, and backoffLimit is %d", count(int(job.Status.Failed), "pod"), retries)
+	}
+	v.Work.Left = stepsLeft(c.Pods, completions, completed) + max(retries-int(job.Status.Failed), 0)
+	v.Work.Revision = fmt.Sprint(job.Status.Failed) // each attempt starts the work again
+	v = c.judge(v, rollout{pods: c.Pods, creator: job.UID, short: len(active) == 0, retried: true})
+	if running >= 0 && (v.Culprit == nil || v.Culprit.Container == "") && v.State == Waiting {
+		v.Culprit = &Culprit{Pod: active[running].Pod, Container: mainContainer(active[running].Pod)}
+	}
+	return v
+}
+
+func jobCondition(job *batchv1.Job, kinds ...batchv1.JobConditionType) (batchv1.JobCondition, bool) {
+	for _, condition := range job.Status.Conditions {
+		if condition.Status == corev1.ConditionTrue && slices.Contains(kinds, condition.Type) {
+			return condition, true
+		}
+	}
+	return batchv1.JobCondition{}, false
+}
+
+func (c *check) jobFailure(job *batchv1.Job, condition batchv1.JobCondition) Verdict {
+	v := failed("%s", detailed("it failed ("+condition.Reason+")", condition.Message))
+	var last cause
+	var lastPod Pod
+	for _, pod := range c.Pods {
+		found := c.diagnose(pod)
+		if lastPod.Pod == nil || found.severity > last.severity ||
+			found.severity == last.severity && !pod.CreationTimestamp.Before(&lastPod.CreationTimestamp) {
+			last, lastPod = found, pod
+		}
+	}
+	// The Job's watch may be ahead of that of its pods, which hold the reason.
+	if last.severity < delayed || len(c.Pods) < int(job.Status.Failed) || lastPod.Status.Phase != corev1.PodFailed {
+		c.quietUntil(c.since("failed"))
+	}
+	if lastPod.Pod == nil {
+		return v
+	}
+	v.Culprit, v.Hint = last.culprit, last.hint
+	switch {
+	case last.severity == harmless:
+		v.Culprit = &Culprit{Pod: lastPod.Pod, Container: mainContainer(lastPod.Pod)}
+	case condition.Reason == batchv1.JobReasonBackoffLimitExceeded:
+		v.Message = fmt.Sprintf("%s, and backoffLimit (%d) allows no more attempts", last, valueOr(job.Spec.BackoffLimit, 6))
+	default:
+		v.Message += "; " + last.String()
+	}
+	return v
+}
