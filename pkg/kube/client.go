@@ -24,6 +24,7 @@ type Client struct {
 	// OutageLimit is how long one request is retried. Set it before the first request.
 	OutageLimit time.Duration
 
+	config *rest.Config
 	http   *http.Client
 	server *url.URL
 	dialer *connrotation.Dialer
@@ -62,6 +63,7 @@ func New(config *rest.Config, emit report.Sink) (*Client, error) {
 		return &firstConnection{next: next, open: make(chan struct{})}
 	})
 
+	c.config = config
 	var err error
 	if c.server, _, err = rest.DefaultServerUrlFor(config); err != nil {
 		return nil, err
@@ -75,9 +77,14 @@ func New(config *rest.Config, emit report.Sink) (*Client, error) {
 // Close ends the client's connections.
 func (c *Client) Close() { c.dialer.CloseAll() }
 
-// Warm opens the connection, so that the handshake overlaps other work.
-func (c *Client) Warm(ctx context.Context) {
-	_, _ = c.attempt(ctx, request{method: http.MethodGet, path: "/version"}, false) // real requests report errors
+// Ping sends one cheap request, and fails only if the cluster is out of sight.
+// It also opens the connection, so that the handshake can overlap other work.
+func (c *Client) Ping(ctx context.Context) error {
+	_, err := c.attempt(ctx, request{method: http.MethodGet, path: "/version", urgent: true}, false)
+	if err != nil && Transient(err) {
+		return err
+	}
+	return nil
 }
 
 // firstConnection holds requests back until the first has its connection.

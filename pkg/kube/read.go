@@ -36,6 +36,12 @@ func (c *Client) Get(ctx context.Context, ref Ref) (*Object, error) {
 	return c.get(ctx, request{method: http.MethodGet, path: ref.path()})
 }
 
+// GetMetadata is Get for the metadata alone.
+func (c *Client) GetMetadata(ctx context.Context, ref Ref) (*Object, error) {
+	const accept = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
+	return c.get(ctx, request{method: http.MethodGet, path: ref.path(), accept: accept})
+}
+
 // GetUrgently is Get without queueing behind other requests.
 func (c *Client) GetUrgently(ctx context.Context, ref Ref) (*Object, error) {
 	return c.get(ctx, request{method: http.MethodGet, path: ref.path(), urgent: true})
@@ -54,7 +60,7 @@ func (c *Client) get(ctx context.Context, r request) (*Object, error) {
 
 // List returns every selected object, in pages.
 func List[T metav1.Object](ctx context.Context, c *Client, codec Codec[T], ref Ref, selector Selector) ([]T, error) {
-	items, _, err := list(ctx, c, codec, ref, selector)
+	items, _, err := ListAt(ctx, c, codec, ref, selector)
 	return items, err
 }
 
@@ -75,7 +81,8 @@ func (c *Client) FirstPage(ctx context.Context, ref Ref, limit int) ([]*Object, 
 	return items, meta.Continue == "", err
 }
 
-func list[T metav1.Object](ctx context.Context, c *Client, codec Codec[T], ref Ref, selector Selector) ([]T, string, error) {
+// ListAt is List, and also returns the resourceVersion at which the list was true.
+func ListAt[T metav1.Object](ctx context.Context, c *Client, codec Codec[T], ref Ref, selector Selector) ([]T, string, error) {
 	var all []T
 	version, err := pages(ctx, c, codec, ref, selector, func(items []T, first bool) {
 		if first {

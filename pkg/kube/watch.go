@@ -33,7 +33,7 @@ type Handler[T metav1.Object] struct {
 // the server refuses for good. It never returns nil.
 func Watch[T metav1.Object](ctx context.Context, c *Client, codec Codec[T], ref Ref, selector Selector, handler Handler[T]) error {
 	for lists := 1; ; lists++ {
-		items, version, err := list(ctx, c, codec, ref, selector)
+		items, version, err := ListAt(ctx, c, codec, ref, selector)
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -18,6 +19,8 @@ const Manager = "rollwatch"
 // WriteOptions adjust a write.
 type WriteOptions struct {
 	DryRun bool
+	// Manager replaces the usual field manager, for fields that a deploy must leave alone.
+	Manager string
 	// Urgent writes do not queue behind other requests.
 	Urgent bool
 	// Before runs just ahead of each attempt, and its error ends the write. On a
@@ -67,7 +70,7 @@ func (c *Client) write(ctx context.Context, method string, ref Ref, contentType 
 	}
 	query := url.Values{}
 	if method != http.MethodDelete {
-		query.Set("fieldManager", Manager)
+		query.Set("fieldManager", cmp.Or(options.Manager, Manager))
 	}
 	if contentType == string(types.ApplyYAMLPatchType) {
 		query.Set("force", "true") // an apply is always strict about unknown fields

@@ -1,6 +1,9 @@
 package manifest
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Keys that rollwatch itself writes. An exported object carries them, so they
 // are dropped from the input instead of being refused as unknown.
@@ -85,6 +88,11 @@ type Hook struct {
 	Weight int
 	// The delete policies, with Helm's default filled in.
 	DeleteBeforeCreation, DeleteOnSuccess, DeleteOnFailure bool
+}
+
+// AtDelete says whether there is a hook, and it runs when its release is deleted.
+func (h *Hook) AtDelete() bool {
+	return h != nil && (slices.Contains(h.Events, PreDelete) || slices.Contains(h.Events, PostDelete))
 }
 
 // HookEvent is a point in a release's life at which hooks run.

@@ -1,0 +1,237 @@
+package apply
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/rollwatch/rollwatch/pkg/kube"
+	"github.com/rollwatch/rollwatch/pkg/release"
+)
+
+var (
+	// ErrOvertaken says that the record changed after it was read, so the plan is out of date.
+	ErrOvertaken = errors.New("another run has changed the release since this one read it")
+	// ErrLockLost says that the lock expired and another run took it.
+	ErrLockLost = errors.New("this run lost the release's lock to another, and stopped writing")
+)
+
+// Ledger is one run's hold on a release's record and lock. It writes nothing
+// until it is first asked to hold the lock. Without a release it does nothing.
+type Ledger struct {
+	client  *kube.Client
+	release release.Release
+	stored  release.Stored
+	intent  func() release.Record
+
+	turn       chan struct{} // one write to the record at a time
+	lock       release.Lock
+	current    *kube.Object // the record as last seen
+	sent, held bool         // the lock may have been taken; it is known to have been
+	failure    error        // why it can never be held again
+	safeUntil  atomic.Pointer[time.Time]
+	renewals   context.Context
+	stop       context.CancelFunc
+}
+
+// NewLedger prepares to lock a release that was read as stored, and to record
+// an intent in the same write.
+func NewLedger(client *kube.Client, owner release.Release, stored release.Stored, holder string, lease time.Duration, intent func() release.Record) *Ledger {
+	l := &Ledger{
+		client: client, release: owner, stored: stored, intent: intent, current: stored.Object,
+		turn: make(chan struct{}, 1), lock: release.Lock{Holder: holder, Token: rand.Text(), Seconds: lease.Seconds()},
+	}
+	l.renewals, l.stop = context.WithCancel(context.Background())
+	return l
+}
+
+// Hold returns once the lock is certain to be ours for long enough to send a write.
+func (l *Ledger) Hold(ctx context.Context) error {
+	if !l.release.Named() {
+		return nil
+	}
+	for !l.safe() {
+		err := l.inTurn(ctx, func() error {
+			if l.safe() {
+				return nil
+			}
+			return l.renew(ctx)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *Ledger) safe() bool {
+	until := l.safeUntil.Load()
+	return until != nil && time.Now().Before(*until)
+}
+
+// renew takes or extends the lock.
+func (l *Ledger) renew(ctx context.Context) error {
+	var contents release.Contents
+	if !l.held {
+		var err error
+		if contents, err = l.intent().Encode(); err != nil {
+			return err
+		}
+	}
+	l.lock.Renewal++
+	l.sent = true
+	var sent time.Time
+	if err := l.save(ctx, contents, &l.lock, &sent); err != nil {
+		return err
+	}
+	// The last third of the lease is a margin for writes under way.
+	until := sent.Add(l.lock.Lease() * 2 / 3)
+	l.safeUntil.Store(&until)
+	if !l.held {
+		l.held = true
+		go l.keepRenewing()
+	}
+	return nil
+}
+
+func (l *Ledger) keepRenewing() {
+	for kube.Pause(l.renewals, l.lock.Lease()/4) == nil {
+		// If this fails, the next write meets the same error in Hold.
+		_ = l.inTurn(l.renewals, func() error { return l.renew(l.renewals) })
+	}
+}
+
+// Close stores the final record and frees the lock. A run that never took the
+// lock writes only if told to store a record that differs.
+func (l *Ledger) Close(ctx context.Context, final release.Record, evenUnlocked bool) error {
+	return l.end(ctx, func() error {
+		if !l.sent && (!evenUnlocked || l.current != nil && final.Equal(l.stored.Record)) {
+			return nil
+		}
+		contents, err := final.Encode()
+		if err != nil {
+			return err
+		}
+		return l.save(ctx, contents, nil, new(time.Time))
+	})
+}
+
+// Erase deletes the record, and the lock with it.
+func (l *Ledger) Erase(ctx context.Context) error {
+	if err := l.Hold(ctx); err != nil {
+		return err
+	}
+	return l.end(ctx, func() error {
+		_, err := l.client.Delete(ctx, l.release.Ref(), l.current.UID, metav1.DeletePropagationBackground, kube.WriteOptions{Urgent: true})
+		return err
+	})
+}
+
+var errClosed = errors.New("the release's lock has been freed")
+
+func (l *Ledger) end(ctx context.Context, last func() error) error {
+	l.stop()
+	if !l.release.Named() {
+		return nil
+	}
+	err := l.inTurn(ctx, func() error {
+		defer func() { l.failure = errClosed }()
+		l.safeUntil.Store(nil)
+		return last()
+	})
+	if errors.Is(err, errClosed) {
+		return nil
+	}
+	return err
+}
+
+func (l *Ledger) inTurn(ctx context.Context, work func() error) error {
+	select {
+	case l.turn <- struct{}{}:
+		defer func() { <-l.turn }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	if l.failure != nil {
+		return l.failure
+	}
+	return work()
+}
+
+// save writes the record if nobody else has. A conflict with a write of our
+// own, whose answer was lost, is no reason to stop. It notes when it last sent.
+func (l *Ledger) save(ctx context.Context, contents release.Contents, lock *release.Lock, sent *time.Time) error {
+	retried := false
+	options := kube.WriteOptions{Urgent: true, Before: func(_ context.Context, retry bool) error {
+		*sent, retried = time.Now(), retried || retry
+		return nil
+	}}
+	for {
+		saved, err := l.send(ctx, contents, lock, options)
+		if err == nil {
+			l.current = saved
+			return nil
+		}
+		if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) && (!apierrors.IsNotFound(err) || l.current == nil) {
+			if _, refused := kube.Status(err); refused && !l.held && !errors.Is(err, kube.ErrOutOfSight) {
+				l.sent = false
+			}
+			return fmt.Errorf("cannot write the record of %s: %w", l.release, err)
+		}
+		found, err := l.client.GetUrgently(ctx, l.release.Ref())
+		if err != nil {
+			return err
+		}
+		switch holder := release.LockOf(found); {
+		case holder != nil && holder.Token == l.lock.Token:
+			l.current = found
+		case found == nil && l.current == nil: // the conflict was over a quota's counter
+		case lock == nil && retried:
+			return nil
+		default:
+			if l.failure = ErrOvertaken; l.held {
+				l.failure = ErrLockLost
+			}
+			l.safeUntil.Store(nil)
+			return l.failure
+		}
+	}
+}
+
+// recordBody serves as a whole ConfigMap and as a merge patch.
+type recordBody struct {
+	metav1.TypeMeta
+	Metadata struct {
+		Name            string             `json:"name"`
+		ResourceVersion string             `json:"resourceVersion,omitempty"`
+		Labels          map[string]string  `json:"labels"`
+		Annotations     map[string]*string `json:"annotations,omitempty"` // null removes one
+	} `json:"metadata"`
+	release.Contents
+}
+
+func (l *Ledger) send(ctx context.Context, contents release.Contents, lock *release.Lock, options kube.WriteOptions) (*kube.Object, error) {
+	body := recordBody{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: kube.ConfigMaps.Kind}, Contents: contents}
+	body.Metadata.Name, body.Metadata.Labels = l.release.Ref().Name, map[string]string{release.RecordLabel: l.release.Name}
+	if lock != nil {
+		text, err := json.Marshal(lock)
+		if err != nil {
+			return nil, err
+		}
+		body.Metadata.Annotations = map[string]*string{release.LockAnnotation: new(string(text))}
+	} else if l.current != nil {
+		body.Metadata.Annotations = map[string]*string{release.LockAnnotation: nil}
+	}
+	if l.current == nil {
+		return l.client.Create(ctx, l.release.Ref(), body, options)
+	}
+	body.Metadata.ResourceVersion = l.current.ResourceVersion
+	return l.client.Merge(ctx, l.release.Ref(), body, options)
+}

@@ -1,0 +1,110 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/rollwatch/rollwatch/pkg/kube"
+	"github.com/rollwatch/rollwatch/pkg/manifest"
+	"github.com/rollwatch/rollwatch/pkg/plan"
+	"github.com/rollwatch/rollwatch/pkg/report"
+	"github.com/rollwatch/rollwatch/pkg/status"
+)
+
+// Remove carries out judged removals, wave by wave, giving each wave some time
+// to go. It returns the objects that a finalizer still holds; the waves after
+// theirs are left alone, since they may be what would finalize them.
+func (w *Writer) Remove(ctx context.Context, removals []plan.Removal, action report.Action, wait time.Duration) (manifest.Problems, error) {
+	for _, removal := range removals {
+		if removal.Fate == plan.Hold || removal.Fate == plan.Spare {
+			w.Emit(report.Acted{ID: removal.ID, Action: report.Kept, Reason: removal.Reason})
+		}
+		if removal.Fate == plan.Spare || removal.Fate == plan.Forget {
+			w.drop(removal.ID, true)
+		}
+	}
+	var stuck manifest.Problems
+	for _, wave := range plan.Waves(removals) {
+		if len(stuck) > 0 {
+			for _, removal := range wave {
+				w.Emit(report.Acted{ID: removal.ID, Action: report.Kept, Reason: stuck[0].ID.String() + " has to go first"})
+			}
+			continue
+		}
+		lingering, err := w.deleteWave(ctx, wave, action)
+		if err == nil {
+			stuck, err = w.awaitWave(ctx, lingering, wait)
+		}
+		if err != nil {
+			return stuck, err
+		}
+	}
+	return stuck, nil
+}
+
+// deleteWave returns, by collection, the objects that did not go at once.
+func (w *Writer) deleteWave(ctx context.Context, wave []plan.Removal, action report.Action) (map[kube.Ref][]plan.Removal, error) {
+	lingering := map[kube.Ref][]plan.Removal{}
+	var mu sync.Mutex
+	err := All(wave, func(removal plan.Removal) error {
+		gone, err := w.Client.Delete(ctx, removal.Ref(), removal.Live.UID, metav1.DeletePropagationBackground, w.real())
+		if err != nil {
+			return refusal(manifest.Problem{ID: removal.ID, Message: "it cannot be deleted: "}, removal.Resource, err)
+		}
+		w.Emit(report.Acted{ID: removal.ID, Action: action})
+		if w.drop(removal.ID, gone); !gone {
+			mu.Lock()
+			defer mu.Unlock()
+			collection := removal.Resource.In(removal.Namespace)
+			lingering[collection] = append(lingering[collection], removal)
+		}
+		return nil
+	})
+	return lingering, err
+}
+
+func (w *Writer) awaitWave(ctx context.Context, lingering map[kube.Ref][]plan.Removal, wait time.Duration) (manifest.Problems, error) {
+	limited, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	err := All(slices.Collect(maps.Keys(lingering)), func(collection kube.Ref) error {
+		uids := map[string]types.UID{}
+		for _, removal := range lingering[collection] {
+			uids[removal.Name] = removal.Live.UID
+		}
+		left, err := status.AwaitGone(limited, w.Client, collection.Resource, collection.Namespace, uids)
+		if err != nil && (limited.Err() == nil || len(left) == 0) {
+			return err
+		}
+		var stuck manifest.Problems
+		for _, removal := range lingering[collection] {
+			i := slices.IndexFunc(left, func(object *kube.Object) bool { return object.Name == removal.Name })
+			if w.drop(removal.ID, i < 0); i >= 0 {
+				stuck = append(stuck, manifest.Problem{ID: removal.ID, Message: "it is still being deleted" + plan.HeldBy(left[i])})
+			}
+		}
+		return stuck.Err()
+	})
+	var stuck manifest.Problems
+	if errors.As(err, &stuck) {
+		return stuck, context.Cause(ctx)
+	}
+	return nil, err
+}
+
+// DeletePod deletes a pod that its controller will replace.
+func (w *Writer) DeletePod(ctx context.Context, _ manifest.ID, pod *corev1.Pod, why string) error {
+	id := manifest.ID{Kind: kube.Pods.Kind, Namespace: pod.Namespace, Name: pod.Name}
+	if _, err := w.Client.Delete(ctx, kube.Pods.At(pod.Namespace, pod.Name), pod.UID, metav1.DeletePropagationBackground, w.real()); err != nil {
+		return refusal(manifest.Problem{ID: id, Message: "it cannot be deleted: "}, kube.Pods, err)
+	}
+	w.Emit(report.Acted{ID: id, Action: report.Deleted, Reason: why})
+	return nil
+}

@@ -1,0 +1,177 @@
+package apply
+
+import (
+	"context"
+	"errors"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/rollwatch/rollwatch/pkg/kube"
+	"github.com/rollwatch/rollwatch/pkg/manifest"
+	"github.com/rollwatch/rollwatch/pkg/plan"
+	"github.com/rollwatch/rollwatch/pkg/report"
+	"github.com/rollwatch/rollwatch/pkg/resources"
+	"github.com/rollwatch/rollwatch/pkg/status"
+)
+
+// restartManager owns the restart annotation. If a deploy took that over it
+// would remove it, and so restart the pods again.
+const restartManager = kube.Manager + "-restart"
+
+// Write carries a step out, and returns the object as the server then had it.
+func (w *Writer) Write(ctx context.Context, step *plan.Step) (*kube.Object, error) {
+	w.note(step, func(write *plan.Write) { write.EventDone = false })
+	w.drop(step.ID(), false)
+	working := *step // the plan keeps the state from before the run, for a rollback
+	written, err := w.write(ctx, &working)
+	if err != nil {
+		return nil, refusal(step.Problem(""), step.Resource, err)
+	}
+	w.note(step, func(write *plan.Write) { write.After = written })
+	return written, nil
+}
+
+func (w *Writer) write(ctx context.Context, step *plan.Step) (written *kube.Object, err error) {
+	if step.Stale {
+		if err := w.reread(ctx, step); err != nil {
+			return nil, err
+		}
+	}
+	if step.Action == report.Recreated && step.Live != nil {
+		if err := w.patiently(ctx, step, func() error { return w.clear(ctx, step) }); err != nil {
+			return nil, err
+		}
+		w.note(step, func(write *plan.Write) { write.After = nil })
+	}
+	err = w.patiently(ctx, step, func() error {
+		if step.Action == report.Created || step.Action == report.Recreated {
+			written, err = w.create(ctx, step)
+		} else {
+			written, err = w.update(ctx, step)
+		}
+		return err
+	})
+	return written, err
+}
+
+// send makes the request that suits the step's action and method.
+func (w *Writer) send(ctx context.Context, step *plan.Step, options kube.WriteOptions) (*kube.Object, error) {
+	switch creating := step.Live == nil || step.Action == report.Recreated; {
+	case step.Action == report.Restarted:
+		options.Manager = restartManager
+		fallthrough
+	case step.Patch != nil:
+		return w.Client.Merge(ctx, step.Ref(), step.Patch, options)
+	case creating && step.Verbatim:
+		return w.Client.Create(ctx, step.Ref(), step.Whole(), options)
+	case creating:
+		return w.Client.Apply(ctx, step.Ref(), step.Whole(), options)
+	case step.Settings.Method == manifest.MethodReplace:
+		return w.Client.Update(ctx, step.Ref(), step.Replacing(), options)
+	}
+	return w.Client.Apply(ctx, step.Ref(), step.Body(), options)
+}
+
+var errCommitted = errors.New("an earlier attempt was committed")
+
+// create makes sure that a lost answer does not run a Job twice: a short one
+// can have finished and been cleaned up by the time of the retry.
+func (w *Writer) create(ctx context.Context, step *plan.Step) (*kube.Object, error) {
+	known := map[types.UID]bool{}
+	for _, earlier := range []*kube.Object{step.Live, w.Sighted(step.ID())} {
+		if earlier != nil {
+			known[earlier.UID] = true
+		}
+	}
+	var committed *kube.Object
+	options, retried := w.real(), false
+	gate := options.Before
+	options.Before = func(ctx context.Context, retry bool) error {
+		retried = retry
+		if committed = w.Sighted(step.ID()); retry && step.RunsOnce() && committed != nil && !known[committed.UID] {
+			return errCommitted
+		}
+		return gate(ctx, retry)
+	}
+	created, err := w.send(ctx, step, options)
+	if errors.Is(err, errCommitted) {
+		return committed, nil
+	}
+	if retried && apierrors.IsAlreadyExists(err) {
+		if found, _ := w.Client.Get(ctx, step.Ref()); found != nil {
+			return found, nil
+		}
+	}
+	return created, err
+}
+
+func (w *Writer) update(ctx context.Context, step *plan.Step) (*kube.Object, error) {
+	applies := step.Patch == nil && step.Settings.Method != manifest.MethodReplace
+	unmanaged := step.Live != nil && len(step.Live.ManagedFields) == 0
+	if takeover := step.Takeover(); applies && takeover != nil {
+		taken, err := w.Client.Merge(ctx, step.Ref(), takeover.Patch(), w.real())
+		if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+			if err := w.reread(ctx, step); err != nil {
+				return nil, err
+			}
+			return w.update(ctx, step)
+		}
+		if err != nil {
+			return nil, err
+		}
+		step.Live = taken
+	}
+	written, err := w.send(ctx, step, w.real())
+	if apierrors.IsConflict(err) {
+		return nil, w.rereadAfter(ctx, step, err)
+	}
+	if err == nil && applies && unmanaged {
+		// Only now has the server worked out who owns the older fields.
+		if step.Live = written; step.Takeover() != nil {
+			return w.update(ctx, step)
+		}
+	}
+	return written, err
+}
+
+func (w *Writer) reread(ctx context.Context, step *plan.Step) error {
+	current, err := w.Client.Get(ctx, step.Ref())
+	if err == nil {
+		step.Live = current
+	}
+	return err
+}
+
+// rereadAfter prepares the next attempt after a conflict.
+func (w *Writer) rereadAfter(ctx context.Context, step *plan.Step, conflict error) error {
+	if err := w.reread(ctx, step); err != nil {
+		return err
+	}
+	return conflict
+}
+
+// clear deletes the live object of a recreation, and waits until its name is free.
+func (w *Writer) clear(ctx context.Context, step *plan.Step) error {
+	propagation := metav1.DeletePropagationBackground
+	switch {
+	case step.Resource == kube.StatefulSets:
+		propagation = metav1.DeletePropagationOrphan // its pods and claims live on
+	case step.Resource == kube.Jobs && resources.StateOfRun(step.Resource.GroupKind(), step.Live) == resources.RunActive:
+		propagation = metav1.DeletePropagationForeground // two runs must not overlap
+	}
+	if step.Live.DeletionTimestamp == nil {
+		if gone, err := w.Client.Delete(ctx, step.Ref(), step.Live.UID, propagation, w.real()); gone || err != nil {
+			return err
+		}
+	}
+	w.Emit(report.Progress{ID: step.ID(), Waiting: "the old one is being deleted"})
+	limited, cancel := context.WithTimeout(ctx, w.Patience)
+	defer cancel()
+	left, err := status.AwaitGone(limited, w.Client, step.Resource, step.GetNamespace(), map[string]types.UID{step.GetName(): step.Live.UID})
+	if len(left) > 0 && limited.Err() != nil {
+		return StalledError{step.Problem("the old one is still being deleted" + plan.HeldBy(left[0]))}
+	}
+	return err
+}

@@ -1,0 +1,108 @@
+package deploy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/rollwatch/rollwatch/pkg/apply"
+	"github.com/rollwatch/rollwatch/pkg/plan"
+	"github.com/rollwatch/rollwatch/pkg/release"
+	"github.com/rollwatch/rollwatch/pkg/report"
+)
+
+// Deploy checks the input, applies it, waits for its verdict, and prunes.
+func Deploy(ctx context.Context, options Options) report.Finished {
+	command := "deploy"
+	if options.Scope == ClusterOnly {
+		command = "global-deploy"
+	}
+	return execute(ctx, command, options, func(ctx context.Context, r *run) error {
+		items, err := r.load(ctx, nil)
+		if err != nil {
+			return err
+		}
+		r.watchAhead(items)
+		return r.exclusively(ctx, items, func(world plan.World) error {
+			checked, _, err := r.check(ctx, world)
+			if err != nil {
+				return err
+			}
+			return r.deploy(ctx, world, checked)
+		})
+	})
+}
+
+// check makes the plan of a deploy, and refuses it if any part cannot work. It writes nothing.
+func (r *run) check(ctx context.Context, world plan.World) (checked *plan.Plan, removals []plan.Removal, err error) {
+	err = r.timed(report.PhaseCheck, len(world.Items), func() error {
+		var refusals error
+		checked, refusals = plan.Deploy(world, r.Policy)
+		r.hideLiveSecrets(checked)
+		// The dry runs are independent of what is pruned, so they share a round trip.
+		pruneErr := make(chan error)
+		leaving := plan.Leaving(world, checked)
+		go func() {
+			var err error
+			removals, err = r.checkPrune(ctx, world, leaving)
+			pruneErr <- err
+		}()
+		invalid := r.writer.Check(ctx, checked.Steps(), plan.NewPending(checked, checked.Steps()))
+		return apply.Gather([]error{refusals, invalid, <-pruneErr})
+	})
+	checked.Postpone()
+	return checked, removals, err
+}
+
+// deploy carries out a checked plan under the release's lock.
+func (r *run) deploy(ctx context.Context, world plan.World, checked *plan.Plan) error {
+	ledger := r.openLedger(world, checked)
+	err := r.rollOut(ctx, checked)
+	if errors.Is(err, apply.ErrOvertaken) && checked.Writes() {
+		return errReplan
+	}
+	if err == nil {
+		err = r.prune(ctx, world, checked)
+	}
+	if err = r.afterDeadline(err); r.RollbackOnFailure && r.mayRollBack(err) {
+		r.rollBack(world, checked)
+	}
+
+	final := plan.Progressed(world, checked, r.writer.Journal())
+	if err == nil {
+		final = plan.Succeeded(world, checked, r.writer.Journal())
+	}
+	return r.closeLedger(ctx, ledger, final, err)
+}
+
+// Plan shows what Deploy would do. With exitCode, it exits 2 if that is anything.
+func Plan(ctx context.Context, options Options, exitCode bool) report.Finished {
+	return execute(ctx, "plan", options, func(ctx context.Context, r *run) error {
+		items, err := r.load(ctx, nil)
+		if err != nil {
+			return err
+		}
+		world, err := r.read(ctx, items)
+		if err != nil {
+			return err
+		}
+		if lock := release.LockOf(world.Stored.Object); lock != nil {
+			r.notice(report.Warning, fmt.Sprintf("The release is locked by %s, so this plan may be out of date.", lock.Holder))
+		}
+		r.writer.KeepPreviews = true
+		checked, removals, err := r.check(ctx, world)
+		if err != nil {
+			return err
+		}
+		if removals, err = r.spareUsed(ctx, removals, plan.Surroundings{Rolling: checked.Rolling()}); err != nil {
+			return err
+		}
+		changes := plan.Describe(checked, removals)
+		r.emit(report.Planned{Changes: changes})
+		if exitCode && slices.ContainsFunc(changes, func(c report.Change) bool { return c.Action != report.Kept }) {
+			r.exitOnSuccess = ExitChanges
+		}
+		return nil
+	})
+}

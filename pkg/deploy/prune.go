@@ -1,0 +1,123 @@
+package deploy
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/rollwatch/rollwatch/pkg/apply"
+	"github.com/rollwatch/rollwatch/pkg/plan"
+	"github.com/rollwatch/rollwatch/pkg/release"
+	"github.com/rollwatch/rollwatch/pkg/report"
+)
+
+// judge reads some recorded objects afresh and decides what becomes of each.
+func (r *run) judge(ctx context.Context, entries []release.Entry, staying []plan.Item, policy plan.Policy) ([]plan.Removal, error) {
+	removals, err := r.reader.Removals(ctx, entries, r.release)
+	if err != nil {
+		return nil, err
+	}
+	around := plan.Surroundings{Release: r.release, Staying: staying}
+	if !policy.PruneData && !policy.NoPrune {
+		err = r.reader.ClaimOwners(ctx, &around, removals)
+	}
+	return plan.Judge(removals, around, policy), err
+}
+
+// spareUsed holds back the removals that pods still use.
+func (r *run) spareUsed(ctx context.Context, removals []plan.Removal, around plan.Surroundings) ([]plan.Removal, error) {
+	err := r.reader.Users(ctx, &around, removals)
+	return plan.HoldUsed(removals, around), err
+}
+
+// checkPrune refuses a deploy whose prune would be too large, or would be refused.
+func (r *run) checkPrune(ctx context.Context, world plan.World, leaving []release.Entry) ([]plan.Removal, error) {
+	removals, err := r.judge(ctx, leaving, world.Items, r.Policy)
+	if err == nil && !r.AllowMassPrune {
+		err = plan.MassPrune(world, removals)
+	}
+	if err == nil {
+		err = r.writer.CheckRemovals(ctx, removals)
+	}
+	return removals, err
+}
+
+// judgeUnused puts recorded objects through every guard.
+func (r *run) judgeUnused(ctx context.Context, entries []release.Entry, staying []plan.Item, policy plan.Policy) ([]plan.Removal, error) {
+	removals, err := r.judge(ctx, entries, staying, policy)
+	if err != nil {
+		return nil, err
+	}
+	return r.spareUsed(ctx, removals, plan.Surroundings{})
+}
+
+// remove deletes recorded objects, and warns of those that finalizers hold.
+func (r *run) remove(ctx context.Context, entries []release.Entry, staying []plan.Item, policy plan.Policy, action report.Action) error {
+	removals, err := r.judgeUnused(ctx, entries, staying, policy)
+	if err != nil {
+		return err
+	}
+	stuck, err := r.writer.Remove(ctx, removals, action, r.PruneWait)
+	r.reader.Warn(stuck)
+	return err
+}
+
+// prune removes what has left the release. A rollout takes time, so all is read again.
+func (r *run) prune(ctx context.Context, world plan.World, checked *plan.Plan) error {
+	leaving := plan.Leaving(world, checked)
+	if len(leaving) == 0 {
+		return nil
+	}
+	r.doing = "while pruning, after every resource had succeeded"
+	return r.timed(report.PhasePrune, len(leaving), func() error {
+		err := r.remove(ctx, leaving, world.Items, r.Policy, report.Pruned)
+		if errors.Is(err, apply.ErrOvertaken) {
+			r.notice(report.Info, "Another deploy of the release has started meanwhile, so pruning is left to it.")
+			return nil
+		}
+		return err
+	})
+}
+
+// cleanHooks ends a successful event by deleting the hooks whose policy asks for it.
+func (r *run) cleanHooks(ctx context.Context, hooks []*plan.Step) error {
+	r.writer.EventDone(hooks)
+	return r.deleteHooks(ctx, hooks, func(hook *plan.Step) bool { return hook.Settings.Hook.DeleteOnSuccess })
+}
+
+// cleanFailedHooks deletes the hook that stopped a stage, if its policy asks
+// for it. Its evidence has been gathered by then. It returns the run's result.
+func (r *run) cleanFailedHooks(ctx context.Context, stage plan.Stage, result error) error {
+	if result = r.afterDeadline(result); !unsuccessful(result) {
+		return result
+	}
+	tidy, cancel := r.tidying(ctx)
+	defer cancel()
+	err := r.deleteHooks(tidy, stage.Steps, func(step *plan.Step) bool {
+		verdict := r.tracker.Verdict(step.ID())
+		return step.Event != "" && step.Settings.Hook.DeleteOnFailure && (verdict == report.Failed || verdict == report.TimedOut)
+	})
+	if err != nil {
+		r.notice(report.Warning, "The failed hook could not be deleted: "+err.Error())
+	}
+	return result
+}
+
+func (r *run) deleteHooks(ctx context.Context, steps []*plan.Step, due func(*plan.Step) bool) error {
+	steps = slices.DeleteFunc(slices.Clone(steps), func(step *plan.Step) bool { return !due(step) })
+	if len(steps) == 0 {
+		return nil
+	}
+	journal := r.writer.Journal()
+	var removals []plan.Removal
+	for _, hook := range steps {
+		removals = append(removals, journal.Writes[hook.ID()].Removal())
+	}
+	around := plan.Surroundings{Release: r.release}
+	if err := r.reader.ClaimOwners(ctx, &around, removals); err != nil {
+		return err
+	}
+	stuck, err := r.writer.Remove(ctx, plan.Judge(removals, around, plan.Policy{PruneData: r.PruneData}), report.Deleted, r.PruneWait)
+	r.reader.Warn(stuck)
+	return err
+}

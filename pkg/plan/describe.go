@@ -1,0 +1,181 @@
+package plan
+
+import (
+	"maps"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/yaml"
+
+	"github.com/rollwatch/rollwatch/pkg/kube"
+	"github.com/rollwatch/rollwatch/pkg/manifest"
+	"github.com/rollwatch/rollwatch/pkg/report"
+)
+
+// Describe lists what a checked plan would do, in order.
+func Describe(plan *Plan, removals []Removal) []report.Change {
+	var steps []*Step
+	changes := map[*Step]*report.Change{}
+	for _, stages := range [][]Stage{plan.Stages, plan.After} {
+		for _, stage := range stages {
+			for _, step := range stage.Steps {
+				if step.Writes() || step.resumesReplacement() {
+					steps, changes[step] = append(steps, step), &report.Change{Stage: stage.Name}
+				}
+			}
+		}
+	}
+	inParallel(steps, func(step *Step) { step.describe(changes[step]) })
+
+	var all []report.Change
+	for _, step := range steps {
+		all = append(all, *changes[step])
+	}
+	for _, wave := range Waves(removals) {
+		for _, r := range wave {
+			before, _ := render(r.Resource, Item{Resource: r.Resource, Live: r.Live}.liveFields(), nil)
+			all = append(all, report.Change{ID: r.ID, Action: report.Pruned, Stage: "prune", Before: before, Notes: notes(r.Reason)})
+		}
+	}
+	for _, r := range removals {
+		if r.Fate == Hold || r.Fate == Spare {
+			all = append(all, report.Change{ID: r.ID, Action: report.Kept, Stage: "prune", Notes: notes(r.Reason)})
+		}
+	}
+	return all
+}
+
+func (s *Step) describe(change *report.Change) {
+	change.ID, change.Source, change.Action, change.Hook, change.Notes = s.ID(), s.Source, s.Action, s.Event, notes(s.Reason)
+	if s.Event != "" {
+		change.Weight = s.Settings.Hook.Weight
+	}
+	if !s.Writes() {
+		change.Action, change.Notes = report.Restarted, notes("its outdated pods are replaced "+string(s.Settings.ReplacePods))
+		return
+	}
+	var before tree
+	after := s.Body()
+	if s.Live != nil {
+		before = s.liveFields()
+	}
+	if s.Preview != nil {
+		after = with(s.Preview.Fields(), s.GetName(), "metadata", "name")
+	}
+	if s.Deferred {
+		change.Notes = append(change.Notes, "not checked by the server yet, as it needs something else in this deploy")
+	}
+	if s.Action == report.Updated && !sameValue(at(before, "spec", "template"), at(after, "spec", "template")) {
+		change.Notes = append(change.Notes, notes(s.podsNote(after))...)
+	}
+	change.Before, change.After = render(s.Resource, before, after)
+	if s.Action == report.Updated && change.Before == change.After {
+		change.Notes = append(change.Notes, "no value changes; rollwatch records which fields it manages")
+	}
+}
+
+func notes(note string) []string {
+	if note == "" {
+		return nil
+	}
+	return []string{note}
+}
+
+// podsNote says what a new template means for the running pods.
+func (s *Step) podsNote(after tree) string {
+	switch {
+	case s.Resource != kube.Deployments && s.Resource != kube.StatefulSets && s.Resource != kube.DaemonSets:
+		return ""
+	case s.Settings.ReplacePods != manifest.ReplaceNever:
+		return "rollwatch replaces its pods " + string(s.Settings.ReplacePods)
+	case textAt(after, "spec", "updateStrategy", "type") == "OnDelete":
+		return "its pods keep the old template until they are deleted (OnDelete)"
+	case at(after, "spec", "paused") == true:
+		return "it is paused, so its pods stay"
+	}
+	return "its pods are replaced by a rollout"
+}
+
+// Rolling returns the workloads whose every pod the plan replaces.
+func (p *Plan) Rolling() map[types.UID]bool {
+	rolling := map[types.UID]bool{}
+	for step := range p.Steps() {
+		strategy := treeAt(step.Body(), "spec", "updateStrategy")
+		heldBack := strategy["type"] == "OnDelete" && step.Settings.ReplacePods == manifest.ReplaceNever ||
+			!subset(at(strategy, "rollingUpdate", "partition"), int64(0))
+		if step.Live != nil && step.Writes() && runsPods(step.Resource) && !heldBack {
+			rolling[step.Live.UID] = true
+		}
+	}
+	return rolling
+}
+
+// resumesReplacement says that an unchanged workload still has outdated pods for rollwatch to delete.
+func (s *Step) resumesReplacement() bool {
+	if s.Live == nil || s.Settings.ReplacePods == manifest.ReplaceNever {
+		return false
+	}
+	status := treeAt(s.Live.Fields(), "status")
+	if s.Resource == kube.DaemonSets {
+		return !subset(status["currentNumberScheduled"], status["updatedNumberScheduled"])
+	}
+	return !subset(status["replicas"], status["updatedReplicas"])
+}
+
+// render returns two states of an object as YAML, without noise or Secret values.
+func render(resource kube.Resource, before, after tree) (string, string) {
+	before, after = quiet(resource, before), quiet(resource, after)
+	if resource == kube.Secrets {
+		before, after = masked(before, after, "(hidden, old value)"), masked(after, before, "(hidden, new value)")
+	}
+	return toYAML(before), toYAML(after)
+}
+
+func toYAML(object tree) string {
+	if object == nil {
+		return ""
+	}
+	text, _ := yaml.Marshal(object) // it came from JSON
+	return string(text)
+}
+
+func quiet(resource kube.Resource, object tree) tree {
+	object = without(written(object), "metadata", "generateName")
+	for _, key := range []string{
+		corev1.LastAppliedConfigAnnotation, manifest.AppliedAnnotation, manifest.DigestKeyAnnotation,
+		"deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation",
+	} {
+		object = without(object, "metadata", "annotations", key)
+	}
+	if len(treeAt(object, "metadata", "annotations")) == 0 {
+		object = without(object, "metadata", "annotations")
+	}
+	if resource == kube.Jobs { // generated from the UID and name
+		object = without(object, "spec", "selector")
+		for _, label := range []string{"controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name"} {
+			object = without(without(object, "metadata", "labels", label), "spec", "template", "metadata", "labels", label)
+		}
+	}
+	return object
+}
+
+// masked hides a Secret's values, showing only whether each differs from the other side's.
+func masked(secret, other tree, differs string) tree {
+	if data := maps.Clone(treeAt(secret, "data")); data != nil {
+		for key, value := range data {
+			data[key] = "(hidden)"
+			if theirs, has := treeAt(other, "data")[key]; has && theirs != value {
+				data[key] = differs
+			}
+		}
+		secret = with(secret, data, "data")
+	}
+	// Other tools keep whole copies of the Secret in annotations.
+	for key, value := range treeAt(secret, "metadata", "annotations") {
+		if text, _ := value.(string); strings.HasPrefix(text, "{") {
+			secret = with(secret, "(hidden)", "metadata", "annotations", key)
+		}
+	}
+	return secret
+}

@@ -1,0 +1,93 @@
+package plan
+
+import (
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"hash"
+	"slices"
+	"strings"
+
+	"github.com/rollwatch/rollwatch/pkg/kube"
+	"github.com/rollwatch/rollwatch/pkg/manifest"
+	"github.com/rollwatch/rollwatch/pkg/release"
+)
+
+// markRelease labels an object as the release's. Without a release it repeats
+// the live labels, which an apply would otherwise remove.
+func (b *builder) markRelease(step *Step) {
+	owner := b.Release
+	if !owner.Named() && step.Live != nil {
+		owner = release.Of(step.Live)
+	}
+	if !owner.Named() {
+		return
+	}
+	for key, value := range owner.Labels() {
+		step.setBody(with(step.Body(), value, "metadata", "labels", key))
+	}
+}
+
+// markApplied stamps the body with its own digest; see unchanged. Replicas and
+// Secret values are compared directly, so they stay out of it.
+func markApplied(step *Step) {
+	hashed := without(step.Body(), "spec", "replicas")
+	if step.Resource == kube.Secrets {
+		hashed = without(hashed, "data")
+	}
+	step.setBody(with(step.Body(), digest(sha256.New(), hashed), "metadata", "annotations", manifest.AppliedAnnotation))
+}
+
+// markConfigDigest makes a pod template change whenever its configuration does.
+func (b *builder) markConfigDigest(step *Step) {
+	if !step.Settings.RestartOnConfigChange {
+		return
+	}
+	var digests []string
+	for _, id := range step.uses() {
+		switch config := b.byID[id]; {
+		case config == nil:
+		case config.Resource == kube.ConfigMaps:
+			digests = append(digests, digest(sha256.New(), []any{id, at(config.Body(), "data"), at(config.Body(), "binaryData")}))
+		case config.Resource == kube.Secrets:
+			digests = append(digests, digest(hmac.New(sha256.New, digestKey(config)), []any{id, at(config.Body(), "data")}))
+		}
+	}
+	slices.Sort(digests)
+	sum := digest(sha256.New(), strings.Join(slices.Compact(digests), ""))
+	step.setBody(with(step.Body(), sum, "spec", "template", "metadata", "annotations", manifest.ConfigDigestAnnotation))
+}
+
+// digestKey returns a random key that is kept on the Secret itself, so that only
+// those who can read the Secret can test a guess against its digest.
+func digestKey(secret *Step) []byte {
+	key := textAt(secret.Body(), "metadata", "annotations", manifest.DigestKeyAnnotation)
+	if key == "" && secret.Live != nil {
+		key = secret.Live.Annotations[manifest.DigestKeyAnnotation]
+	}
+	if key == "" {
+		key = rand.Text()
+	}
+	secret.setBody(with(secret.Body(), key, "metadata", "annotations", manifest.DigestKeyAnnotation))
+	return []byte(key)
+}
+
+func digest(h hash.Hash, value any) string {
+	_ = json.NewEncoder(h).Encode(value) // manifests hold only JSON values
+	return hex.EncodeToString(h.Sum(nil)[:16])
+}
+
+// pinServiceAccount also sends serviceAccountName's deprecated twin. Left to the
+// server, the twin would bring the account back after a manifest has dropped it.
+func pinServiceAccount(step *Step) {
+	if !runsPods(step.Resource) {
+		return
+	}
+	for _, spec := range [][]string{{"spec", "template", "spec"}, {"spec", "jobTemplate", "spec", "template", "spec"}} {
+		if account := textAt(step.Body(), append(spec, "serviceAccountName")...); account != "" {
+			step.setBody(with(step.Body(), account, append(spec, "serviceAccount")...))
+		}
+	}
+}

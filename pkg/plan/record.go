@@ -1,0 +1,142 @@
+package plan
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/rollwatch/rollwatch/pkg/kube"
+	"github.com/rollwatch/rollwatch/pkg/manifest"
+	"github.com/rollwatch/rollwatch/pkg/release"
+	"github.com/rollwatch/rollwatch/pkg/report"
+)
+
+// Write is what a run did to one object.
+type Write struct {
+	// Step is the first step that tried to write it.
+	Step *Step
+	// After is the object as last written; nil if no write is known to have succeeded.
+	After *kube.Object
+	// EventDone says that the hook's event has succeeded.
+	EventDone bool
+}
+
+// Journal is what a run has done so far.
+type Journal struct {
+	Writes map[manifest.ID]Write
+	// Dropped objects are gone, or no longer the release's.
+	Dropped map[manifest.ID]bool
+}
+
+// Intent returns the record to store before the first write: whatever happens
+// afterwards, it lists everything that the release may have in the cluster.
+func Intent(world World, plan *Plan) release.Record {
+	record := world.Stored.Clone()
+	record.Installed = plan.Upgrade
+	record.DeleteHooks = record.DeleteHooks || HasDeleteHooks(world.Items)
+	for step := range plan.Steps() {
+		entry := release.Entry{
+			ID: step.ID(), Version: step.Resource.Version, Counted: record.Entries[step.ID()].Counted,
+			Unfinished: step.Event != "", Depth: step.depth,
+		}
+		switch {
+		case step.Live == nil:
+			entry.Replicas = record.Entries[entry.ID].Replicas
+		case step.Action != report.Recreated && !step.Deferred && !step.Stale:
+			entry.UID = step.Live.UID
+		case step.holdReplicas && step.liveReplicas() != nil:
+			entry.Replicas = json.Number(fmt.Sprint(step.liveReplicas()))
+		}
+		record.Entries[entry.ID] = entry
+	}
+	return record
+}
+
+// Progressed returns the record for what a run has done so far.
+func Progressed(world World, plan *Plan, journal Journal) release.Record {
+	record := Intent(world, plan)
+	for step := range plan.Steps() {
+		if _, tried := journal.Writes[step.ID()]; tried || !step.Writes() {
+			continue
+		}
+		delete(record.Entries, step.ID())
+		if old, recorded := world.Stored.Entries[step.ID()]; recorded {
+			record.Entries[step.ID()] = old
+		}
+	}
+	for id, write := range journal.Writes {
+		entry, recorded := record.Entries[id]
+		if !recorded {
+			entry = release.Entry{ID: id, Version: write.Step.Resource.Version}
+		}
+		entry.Unfinished = write.Step.Event != "" && !write.EventDone
+		if write.After != nil {
+			entry.UID, entry.Replicas = write.After.UID, ""
+		}
+		record.Entries[id] = entry
+	}
+	for id := range journal.Dropped {
+		delete(record.Entries, id)
+	}
+	return record
+}
+
+// Succeeded returns the record after a deploy has succeeded.
+func Succeeded(world World, plan *Plan, journal Journal) release.Record {
+	record := Progressed(world, plan, journal)
+	record.Installed, record.DeleteHooks = true, HasDeleteHooks(world.Items)
+	counted := countedItems(world.Items)
+	for id, entry := range record.Entries {
+		entry.Counted = counted[id]
+		record.Entries[id] = entry
+	}
+	return record
+}
+
+func countedItems(items []Item) map[manifest.ID]bool {
+	counted := make(map[manifest.ID]bool, len(items))
+	for _, item := range items {
+		if item.Settings.Hook == nil && !item.RunsOnce() {
+			counted[item.ID()] = true
+		}
+	}
+	return counted
+}
+
+// Leaving returns the entries that a successful deploy leaves behind: objects
+// that are no longer in the input, and hooks of an event that failed earlier.
+func Leaving(world World, plan *Plan) []release.Entry {
+	record := world.Stored.Clone()
+	for _, item := range world.Items {
+		if !record.Entries[item.ID()].Unfinished {
+			delete(record.Entries, item.ID())
+		}
+	}
+	for step := range plan.Steps() {
+		delete(record.Entries, step.ID())
+	}
+	return record.Sorted()
+}
+
+// MassPrune refuses a deploy whose input looks cut short, or meant for another release.
+func MassPrune(world World, removals []Removal) error {
+	pruned, shared := 0, 0
+	for _, removal := range removals {
+		if removal.Counted && removal.Fate == Remove {
+			pruned++
+		}
+	}
+	contains := countedItems(world.Items)
+	for id := range contains {
+		if world.Stored.Entries[id].Counted {
+			shared++
+		}
+	}
+	const advice = "; if the input is complete, give --allow-mass-prune"
+	switch {
+	case pruned > len(contains):
+		return manifest.Problem{Message: fmt.Sprintf("this deploy would prune %d objects of %s and contains only %d%s", pruned, world.Release, len(contains), advice)}
+	case pruned > 0 && shared == 0:
+		return manifest.Problem{Message: fmt.Sprintf("this deploy shares no object with %s and would prune %d%s", world.Release, pruned, advice)}
+	}
+	return nil
+}

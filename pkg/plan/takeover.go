@@ -1,0 +1,164 @@
+package plan
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/rollwatch/rollwatch/pkg/kube"
+	"github.com/rollwatch/rollwatch/pkg/manifest"
+)
+
+// An apply removes a field only if our last apply owned it and nobody else
+// does. A Takeover edits ownership beforehand, so that the one apply that
+// follows removes exactly what the manifest has dropped.
+type Takeover struct {
+	step         *Step
+	ours, theirs fieldSet
+	entries      []metav1.ManagedFieldsEntry
+}
+
+// unmanaged owns every field of an object that had no managedFields at its first apply.
+const unmanaged = "before-first-apply"
+
+var lastApplied = []string{"metadata", "annotations", corev1.LastAppliedConfigAnnotation}
+
+// Takeover returns the ownership edit that is due before the step's apply, or nil.
+func (s *Step) Takeover() *Takeover {
+	if s.Live == nil || len(s.Live.ManagedFields) == 0 {
+		return nil
+	}
+	t := &Takeover{step: s, ours: fieldSet{}, theirs: fieldSet{}}
+	live := s.Live.Fields()
+	stray, strayPath := staleRollingUpdate(s.Resource, s.Body(), live)
+	due := stray != nil
+	for _, entry := range s.Live.ManagedFields {
+		fields := parseFields(entry)
+		switch {
+		case isOurApply(entry):
+			t.ours.add(fields)
+		case s.absorbs(entry):
+			due = true
+			if entry.Manager == unmanaged {
+				fields = lastAppliedOnly(fields, s.Live)
+			}
+			t.ours.add(fields)
+		default:
+			if stray != nil {
+				fields.remove(strayPath...)
+			}
+			t.theirs.add(fields)
+			t.entries = append(t.entries, fields.into(entry))
+		}
+	}
+	if stray != nil {
+		t.ours.add(fieldsOf(stray, strayPath...))
+	}
+	if s.holdReplicas && t.ours.child("spec", "replicas") != nil {
+		due = true
+		t.ours.remove("spec", "replicas")
+	}
+	if !due {
+		return nil
+	}
+	// Ownership of stringData is recorded where the values are not.
+	if keys := t.ours.child("stringData"); keys != nil && s.Resource == kube.Secrets {
+		t.ours.add(fieldSet{"f:data": keys})
+		t.ours.remove("stringData")
+	}
+	return t
+}
+
+// absorbs says whether a manager wrote the object from a manifest, as we do now.
+func (s *Step) absorbs(entry metav1.ManagedFieldsEntry) bool {
+	if entry.Subresource != "" || isOurApply(entry) {
+		return false
+	}
+	switch entry.Manager {
+	case kube.Manager, "kubectl-client-side-apply", "kubectl-last-applied":
+		return true
+	case "helm":
+		return s.absorbHelm
+	case "kubectl":
+		if entry.Operation == metav1.ManagedFieldsOperationApply {
+			return true
+		}
+	case "kubectl-create", "kubectl-replace": // krane's other deploy methods
+		if s.Live.Annotations[corev1.LastAppliedConfigAnnotation] != "" {
+			return true
+		}
+	}
+	return entry.Operation == metav1.ManagedFieldsOperationUpdate &&
+		s.Live.Annotations[corev1.LastAppliedConfigAnnotation] != "" && parseFields(entry).child(lastApplied...) != nil
+}
+
+func (s *Step) hasRivalManager() bool { return slices.ContainsFunc(s.Live.ManagedFields, s.absorbs) }
+
+// lastAppliedOnly narrows a set to what kubectl last applied, which leaves out
+// what controllers wrote, such as a claim's volumeName.
+func lastAppliedOnly(fields fieldSet, live *kube.Object) fieldSet {
+	var applied tree
+	_ = kjson.Unmarshal([]byte(live.Annotations[corev1.LastAppliedConfigAnnotation]), &applied) // if broken, nothing is taken
+	narrowed := within(fields, applied)
+	narrowed.add(fieldsOf(nil, lastApplied...))
+	return narrowed
+}
+
+func within(fields fieldSet, value any) fieldSet {
+	kept := fieldSet{}
+	switch value := value.(type) {
+	case tree:
+		for name, child := range value {
+			if owned := fields.child(name); owned != nil {
+				kept["f:"+name] = within(owned, child)
+			}
+		}
+	case []any:
+		keys := fields.itemKeys()
+		for _, item := range value {
+			if key := keyOf(keys, item); key != "" {
+				kept[key] = within(fields[key], item)
+				kept[key]["."] = fieldSet{}
+			}
+		}
+	}
+	return kept
+}
+
+// staleRollingUpdate finds the defaulted block that would make a switch away from RollingUpdate invalid.
+func staleRollingUpdate(resource kube.Resource, body, live tree) (block any, path []string) {
+	strategy := "updateStrategy"
+	if resource == kube.Deployments {
+		strategy = "strategy"
+	} else if resource != kube.StatefulSets {
+		return nil, nil
+	}
+	wanted := treeAt(body, "spec", strategy)
+	if kind := textAt(wanted, "type"); kind == "" || kind == "RollingUpdate" || wanted["rollingUpdate"] != nil {
+		return nil, nil
+	}
+	path = []string{"spec", strategy, "rollingUpdate"}
+	return at(live, path...), path
+}
+
+// Patch returns the merge patch that edits the ownership. It also removes the
+// digest, so that a run killed before its apply is not taken for finished.
+func (t *Takeover) Patch() map[string]any {
+	now := metav1.Now()
+	ours := t.ours.into(metav1.ManagedFieldsEntry{
+		Manager: kube.Manager, Operation: metav1.ManagedFieldsOperationApply, APIVersion: t.step.Resource.APIVersion(), Time: &now,
+	})
+	return tree{"metadata": tree{
+		"resourceVersion": t.step.Live.ResourceVersion,
+		"managedFields":   append([]metav1.ManagedFieldsEntry{ours}, t.entries...),
+		"annotations":     tree{manifest.AppliedAnnotation: nil},
+	}}
+}
+
+// Final returns the object as it will be after the patch and the apply, for a dry run as an update.
+func (t *Takeover) Final() map[string]any {
+	live := without(t.step.Live.Fields(), "metadata", "managedFields")
+	return overlayTree(t.step.Body(), live, t.ours, t.theirs)
+}
