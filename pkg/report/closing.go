@@ -69,7 +69,7 @@ func (c closing) stillRolling() string {
 }
 
 func (c closing) rollback() string {
-	verdict := c.run.rollback()
+	verdict := c.run.rollback.Verdict
 	if verdict == "" {
 		return ""
 	}
@@ -78,9 +78,13 @@ func (c closing) rollback() string {
 		tone = good
 	}
 	undone := c.run.where(func(res *resource) bool { return res.afterwards != None || res.rollback.Verdict != "" })
-	return c.section(tone, "Rollback:", each(undone, func(res *resource) string {
+	lines := each(undone, func(res *resource) string {
 		return c.run.name(res.id) + ": " + joined(", ", string(res.afterwards), verdictWords[res.rollback.Verdict])
-	}))
+	})
+	if cause := c.run.rollback.Message; cause != "" {
+		lines = append([]string{"It did not succeed: " + cause}, lines...)
+	}
+	return c.section(tone, "Rollback:", lines)
 }
 
 var verdictWords = map[Verdict]string{Succeeded: "succeeded", Failed: "failed", TimedOut: "timed out", Unfinished: "still rolling"}
@@ -115,7 +119,7 @@ func (c closing) result() string {
 	if c.run.end.Outcome == Unknown {
 		line += " The cluster was out of sight: outcome unknown."
 	}
-	return joined(" ", line, wrapped("", c.totals(), "."), rollbackSentences[c.run.rollback()], c.reassurance())
+	return joined(" ", line, wrapped("", c.totals(), "."), rollbackSentences[c.run.rollback.Verdict], c.reassurance())
 }
 
 var rollbackSentences = map[Verdict]string{

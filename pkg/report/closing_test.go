@@ -70,13 +70,21 @@ func TestEndings(t *testing.T) {
 			"\nResult: TIMED OUT in 1m30s. The cluster was out of sight: outcome unknown. Nothing was pruned.\n",
 		},
 		"rolled back": {
-			[]Event{started, updated, crash, restored, rolling, Settled{ID: web, Verdict: Succeeded, Rollback: true}, failed},
+			[]Event{started, updated, crash, restored, rolling, Settled{ID: web, Verdict: Succeeded, Rollback: true}, RolledBack{Verdict: Succeeded}, failed},
 			"Rollback:\n  Deployment/web: restored, succeeded\n\nResult: FAILURE in 18.9s. 1 failed. The rollback succeeded. Nothing was pruned.\n",
 		},
 		"rollback failed": {
-			[]Event{started, updated, crash, restored, Settled{ID: web, Verdict: Failed, Message: "Still crashing.", Rollback: true}, failed},
+			[]Event{started, updated, crash, restored, Settled{ID: web, Verdict: Failed, Message: "Still crashing.", Rollback: true}, RolledBack{Verdict: Failed}, failed},
 			"ROLLBACK FAILED  Deployment/web  (deploy/web.yaml:1)\n  Still crashing.\n\nRollback:\n  Deployment/web: restored, failed\n\n" +
 				"Result: FAILURE in 18.9s. 1 failed. The rollback failed. Nothing was pruned.\n",
+		},
+		"rollback refused halfway": {
+			[]Event{started, updated, crash, restored, RolledBack{Verdict: Failed, Message: "forbidden"}, failed},
+			"Rollback:\n  It did not succeed: forbidden\n  Deployment/web: restored\n\nResult: FAILURE in 18.9s. 1 failed. The rollback failed. Nothing was pruned.\n",
+		},
+		"written after a wait, and not watched": {
+			[]Event{started, rolling, updated, succeeded},
+			"Deployment/web\n\nResult: SUCCESS in 2.0s.\n",
 		},
 		"nothing follows the result": {
 			[]Event{Started{Command: "watch"}, Finished{Outcome: Success}, Notice{Level: Warning, Message: "late"}, failed},

@@ -151,6 +151,12 @@ type Settled struct {
 	Rollback bool     // the verdict is about the restored object
 }
 
+// RolledBack says how a rollback ended. Verdicts alone cannot: a write may be refused halfway.
+type RolledBack struct {
+	Verdict Verdict // Unfinished if it was interrupted
+	Message string  // why it did not succeed
+}
+
 // Planned carries the answer of plan.
 type Planned struct{ Changes []Change }
 
@@ -201,5 +207,6 @@ func (Notice) event()        {}
 func (Retried) event()       {}
 func (Logged) event()        {}
 func (Settled) event()       {}
+func (RolledBack) event()    {}
 func (Planned) event()       {}
 func (Finished) event()      {}

@@ -26,7 +26,7 @@ type jsonResult struct {
 	StartedAt time.Time      `json:"startedAt"`
 	Seconds   float64        `json:"durationSeconds"`
 	Counts    counts         `json:"counts"`
-	Rollback  Verdict        `json:"rollback,omitempty"`
+	Rollback  jsonRollback   `json:"rollback,omitzero"`
 	Resources []jsonResource `json:"resources"`
 	Problems  []jsonMessage  `json:"problems"`
 	Warnings  []jsonMessage  `json:"warnings"`
@@ -57,6 +57,11 @@ type jsonVerdict struct {
 	Logs     []Log    `json:"logs,omitempty"`
 	Hint     string   `json:"hint,omitempty"`
 	More     []string `json:"more,omitempty"`
+}
+
+type jsonRollback struct {
+	Verdict Verdict `json:"verdict"`
+	Message string  `json:"message,omitempty"`
 }
 
 type jsonMessage struct {
@@ -99,7 +104,7 @@ func resultOf(run *record) jsonResult {
 		StartedAt: timestamp(run.began),
 		Seconds:   seconds(run.end.Duration),
 		Counts:    run.counts(),
-		Rollback:  run.rollback(),
+		Rollback:  jsonRollback(run.rollback),
 		Resources: array(run.resources, resourceOf),
 		Problems: array(run.end.Problems, func(p manifest.Problem) jsonMessage {
 			return jsonMessage{placeOf(p.ID, p.Source), p.Message}

@@ -31,12 +31,12 @@ func TestJSONDocument(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		stdout, _ := play(t, Options{Format: "json", Version: "1.2.3"}, started,
 			Acted{ID: web, Source: webSource, Action: Updated}, Notice{Level: Warning, Message: "careful"}, crash,
-			Acted{ID: web, Action: Restored}, Settled{ID: web, Verdict: Succeeded, Rollback: true}, failed)
+			Acted{ID: web, Action: Restored}, Settled{ID: web, Verdict: Succeeded, Rollback: true}, RolledBack{Verdict: Succeeded}, failed)
 		wantText(t, compacted(t, stdout), compacted(t, `{
 			"schemaVersion": 1, "rollwatchVersion": "1.2.3", "command": "deploy", "context": "prod", "namespace": "shop", "release": "app",
 			"outcome": "failure", "exitCode": 1, "changed": true, "startedAt": "2000-01-01T00:00:00Z", "durationSeconds": 18.9,
 			"counts": {"succeeded": 0, "failed": 1, "timedOut": 0, "unfinished": 0, "pruned": 0, "deleted": 0, "kept": 0},
-			"rollback": "succeeded",
+			"rollback": {"verdict": "succeeded"},
 			"resources": [{
 				"group": "apps", "kind": "Deployment", "namespace": "shop", "name": "web", "file": "deploy/web.yaml", "line": 1,
 				"action": "updated", "afterwards": "restored",

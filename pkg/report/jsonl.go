@@ -75,7 +75,8 @@ type (
 	}
 )
 
-// writeJSONLine leaves out the plan, which the result carries, and events that are only for other readers.
+// writeJSONLine leaves out the plan and the end of a rollback, which the result
+// carries, and events that are only for other readers.
 func writeJSONLine(to *stream, run *record, event Event) {
 	var line any
 	switch e := event.(type) {

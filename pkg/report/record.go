@@ -15,6 +15,7 @@ type record struct {
 	byID      map[manifest.ID]*resource
 	waiting   int // how many resources are being waited for
 	warnings  []Notice
+	rollback  RolledBack // zero if there was none
 	plan      *Planned
 	end       Finished
 	finished  bool
@@ -43,7 +44,9 @@ func (r *record) read(event Event) {
 	case Started:
 		r.start = e
 	case Acted:
-		r.resource(e.ID, e.Source).act(e)
+		res := r.resource(e.ID, e.Source)
+		res.act(e)
+		r.setWaiting(res, false) // it was waiting to be written, and may get no verdict
 	case Progress:
 		res := r.resource(e.ID, manifest.Source{})
 		res.progress = e
@@ -54,6 +57,8 @@ func (r *record) read(event Event) {
 		}
 	case Settled:
 		r.settle(e)
+	case RolledBack:
+		r.rollback = e
 	case Planned:
 		r.plan = &e
 	case Finished:
@@ -150,23 +155,6 @@ func (r *record) counts() counts {
 		Succeeded: verdicts[Succeeded], Failed: verdicts[Failed], TimedOut: verdicts[TimedOut], Unfinished: verdicts[Unfinished],
 		Pruned: actions[Pruned], Deleted: actions[Deleted], Kept: actions[Kept],
 	}
-}
-
-// rollback returns the worst verdict among restored objects, or "" if there was no rollback.
-func (r *record) rollback() Verdict {
-	seen := map[Verdict]bool{}
-	for _, res := range r.resources {
-		seen[res.rollback.Verdict] = true
-		if res.afterwards == Restored {
-			seen[Succeeded] = true
-		}
-	}
-	for _, verdict := range []Verdict{Failed, TimedOut, Unfinished, Succeeded} {
-		if seen[verdict] {
-			return verdict
-		}
-	}
-	return ""
 }
 
 // name returns "Kind/name", with the namespace if it is not the run's own, or "" for no object.

@@ -27,6 +27,7 @@ func eventsWith(name, text string) []Event {
 		Retried{Request: name, Cause: text},
 		Logged{ID: other, Log: log},
 		Settled{ID: id, Source: source, Verdict: Failed, Message: text, Events: []string{text}, Logs: []Log{log}, Hint: text, More: []string{name}},
+		RolledBack{Verdict: Failed, Message: text},
 		Planned{Changes: []Change{{
 			ID: id, Source: source, Action: Updated, Stage: name, Hook: manifest.HookEvent(name),
 			Notes: []string{text}, Before: text + "\na\n", After: text + "\n" + text + "\n",

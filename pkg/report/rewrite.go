@@ -40,6 +40,9 @@ func (w rewriter) event(event Event) Event {
 		return Logged{ID: w.id(e.ID), Log: w.log(e.Log)}
 	case Settled:
 		return w.settled(e)
+	case RolledBack:
+		e.Message = w.text(manifest.ID{}, e.Message)
+		return e
 	case Planned:
 		return Planned{Changes: each(e.Changes, w.change)}
 	case Finished:
