@@ -3,6 +3,7 @@ package e2e
 import (
 	"errors"
 	"net/http"
+	"os"
 	"strings"
 	"testing"
 
@@ -110,4 +111,10 @@ func TestHarnessAccountWithRules(t *testing.T) {
 	e.Must(err)
 	_, err = client.CoreV1().Secrets(e.Namespace).List(e.Ctx, metav1.ListOptions{})
 	e.Must(err)
+}
+
+func TestHarnessBackgroundRunInPrivateCluster(t *testing.T) {
+	e := NewPrivateEnv(t)
+	run := e.Command("deploy", "-f", "-").Stdin(Manifest(Deployment("web", "sim/unready"))).Start()
+	run.WaitFor("Deployment/web").Signal(os.Interrupt).Wait().Exits(130)
 }
