@@ -81,6 +81,11 @@ func (v *liveView) row(res *resource, columns rowColumns, width int) string {
 		cells = append(cells, fmt.Sprintf("%*s", columns.count, readyCount(res.progress)))
 		room -= columns.count + 1
 	}
+	// Where room is short the cause is worth more than a count that the row already has.
+	counted := fmt.Sprintf("%d of %d ", res.progress.Ready, res.progress.Total)
+	if _, cause, found := strings.Cut(waiting, "; "); found && strings.HasPrefix(waiting, counted) && runewidth.StringWidth(waiting) > room {
+		waiting = cause
+	}
 	return strings.Join(append(cells,
 		runewidth.FillRight(runewidth.Truncate(waiting, room, "…"), room),
 		v.colours.paint(faint, fmt.Sprintf("%*s", clockWidth, clock(time.Since(res.since)))),

@@ -25,12 +25,14 @@ func TestFrameAt80Columns(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		view := viewOf(
 			Progress{ID: web, Waiting: "2 of 4 new pods are available", Ready: 2, Total: 4},
+			Progress{ID: deployment("api"), Waiting: "0 of 1 new pod available; no node has enough memory", Total: 1},
 			Progress{ID: manifest.ID{Kind: "Service", Name: "lb"}, Waiting: "no address yet"},
 			Progress{ID: deployment("done"), Waiting: "starting"}, Settled{ID: deployment("done"), Verdict: Succeeded})
 		time.Sleep(65 * time.Second)
 		frame := strings.NewReplacer("█", "#", "░", "-").Replace(strings.Join(view.frame(79, 10), "\n"))
 		wantText(t, frame, `
 Deployment/web #####----- 2/4 2 of 4 new pods are available                1m5s
+Deployment/api ---------- 0/1 no node has enough memory                    1m5s
 Service/lb                    no address yet                               1m5s`)
 	})
 }

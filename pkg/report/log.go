@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	routineLines  = 20               // per label and stage, before the rest are only counted
-	progressEvery = 3 * time.Second  // for one resource
-	summaryEvery  = 10 * time.Second // for counts, and for resources too many to follow one by one
+	routineLines  = 20                     // per label and stage, before the rest are only counted
+	progressAfter = 500 * time.Millisecond // a wait starts with states that pass at once
+	progressEvery = 3 * time.Second        // for one resource
+	summaryEvery  = 10 * time.Second       // for counts, and for resources too many to follow one by one
 	heartbeat     = 20 * time.Second
 	summaryRows   = 5
 )
@@ -174,7 +175,7 @@ func (l *runLog) logged(e Logged) {
 // progress prints what a resource waits for, if that is news and due.
 func (l *runLog) progress(res *resource) {
 	last := l.shown[res.id]
-	due := !l.live && !l.crowded() && time.Since(last.at) >= progressEvery
+	due := !l.live && !l.crowded() && time.Since(res.since) >= progressAfter && time.Since(last.at) >= progressEvery
 	if res.progress.Waiting != last.text && (due || l.verbose) {
 		l.sayWaiting(res)
 	}
