@@ -1,17 +1,14 @@
 package deploy
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/rollwatch/rollwatch/pkg/apply"
-	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 	"github.com/rollwatch/rollwatch/pkg/plan"
-	"github.com/rollwatch/rollwatch/pkg/release"
 	"github.com/rollwatch/rollwatch/pkg/report"
 )
 
@@ -25,106 +22,136 @@ type DeleteOptions struct {
 
 // Delete removes a release. The input, which is optional, supplies its delete hooks.
 func Delete(ctx context.Context, options Options, how DeleteOptions) report.Finished {
-	return execute(ctx, "delete", options, func(ctx context.Context, r *run) (err error) {
+	return execute(ctx, "delete", options, func(ctx context.Context, r *run) error {
 		if !r.release.Named() {
 			return errors.New("name the release to delete")
 		}
-		var items []plan.Item
-		if len(r.Input.Paths)+len(r.Input.Kustomize) > 0 && !r.NoHooks {
-			// Custom kinds are of no use to a hook's pod, and their CRDs may be gone.
-			items, err = r.load(ctx, func(o *manifest.Object) bool { return o.Settings.Hook.AtDelete() || kube.BuiltIn(o.ID().Group) })
+		items, err := r.loadDeleteHooks(ctx)
+		if err != nil {
+			return err
+		}
+		// Reading everything would fail first if the namespace is gone as well.
+		stored, err := r.reader.Record(ctx, r.release)
+		if err != nil {
+			return err
+		}
+		if stored.Object == nil {
+			return r.noRecord(how)
+		}
+		r.PruneWait = r.Waits.Progress // here, going is the verdict
+		return r.exclusively(ctx, items, func(world plan.World) error {
+			if world.Stored.Object == nil {
+				return r.noRecord(how)
+			}
+			deletion, err := r.checkDelete(ctx, world, how)
 			if err != nil {
 				return err
 			}
-		}
-		// This comes first because the namespace may be gone as well.
-		if stored, err := r.reader.Record(ctx, r.release); err != nil || stored.Object == nil {
-			return r.noRecord(err, how)
-		}
-		r.PruneWait = r.Waits.Progress
-		return r.exclusively(ctx, items, func(world plan.World) error { return r.delete(ctx, world, how) })
+			return r.delete(ctx, world, deletion)
+		})
 	})
 }
 
-func (r *run) noRecord(err error, how DeleteOptions) error {
-	switch {
-	case err != nil:
-		return err
-	case how.IgnoreNotFound:
-		r.notice(report.Info, fmt.Sprintf("There is no %s.", r.release))
-		return nil
+// loadDeleteHooks returns the input's delete hooks with what they may need, or nothing if it has none.
+func (r *run) loadDeleteHooks(ctx context.Context) ([]plan.Item, error) {
+	if len(r.Input.Paths)+len(r.Input.Kustomize) == 0 || r.NoHooks {
+		return nil, nil
 	}
-	return fmt.Errorf("there is no %s; --ignore-not-found accepts that", r.release)
+	items, err := r.load(ctx, plan.MattersToDelete)
+	if err != nil || !plan.HasDeleteHooks(items) {
+		return nil, err
+	}
+	return items, nil
 }
 
-func (r *run) delete(ctx context.Context, world plan.World, how DeleteOptions) error {
-	if world.Stored.Object == nil {
-		return r.noRecord(nil, how)
+func (r *run) noRecord(how DeleteOptions) error {
+	if !how.IgnoreNotFound {
+		return fmt.Errorf("there is no %s; --ignore-not-found accepts that", r.release)
 	}
-	if world.Stored.DeleteHooks && !r.NoHooks && !plan.HasDeleteHooks(world.Items) {
-		return fmt.Errorf("%s has delete hooks; give its manifests with -f, or skip them with --no-hooks", r.release)
-	}
-	hooks, outlive, err := plan.Delete(world, r.Policy)
-	if err == nil {
-		err = r.checkDelete(ctx, world, hooks, how)
-	}
-	if err != nil {
-		return err
-	}
+	r.notice(report.Info, fmt.Sprintf("There is no %s.", r.release))
+	return nil
+}
 
-	ledger := r.openLedger(world, hooks)
-	if err := ledger.Hold(ctx); errors.Is(err, apply.ErrOvertaken) {
+// checkDelete makes the plan of a delete, and refuses it if any part cannot work. It writes nothing.
+func (r *run) checkDelete(ctx context.Context, world plan.World, how DeleteOptions) (*plan.Deletion, error) {
+	policy := r.Policy
+	switch given := plan.HasDeleteHooks(world.Items); {
+	case world.Stored.DeleteHooks && !given && !policy.NoHooks:
+		return nil, fmt.Errorf("%s has delete hooks; give the manifests that hold them with -f, or skip them with --no-hooks", r.release)
+	case given && !world.Stored.DeleteHooks && !world.Stored.Installed:
+		// As when delete is repeated with --prune-data: the hooks have run, and what they acted on is gone.
+		r.notice(report.Info, "The release is not installed and has no delete hooks outstanding, so none is run.")
+		policy.NoHooks = true
+	}
+	deletion, refusals := plan.Delete(world, policy)
+	r.hideLiveSecrets(&deletion.Plan)
+	removals, err := r.judge(ctx, world.Stored.Sorted(), nil, policy)
+	if err != nil {
+		return nil, err
+	}
+	invalid := r.writer.Check(ctx, deletion.Steps(), plan.NewPending(&deletion.Plan, deletion.Steps()))
+	if err := apply.Gather([]error{refusals, invalid, r.writer.CheckRemovals(ctx, removals)}); err != nil || how.Confirm == nil {
+		return deletion, err
+	}
+	var doomed []manifest.ID
+	for _, removal := range slices.Concat(plan.Waves(removals)...) {
+		doomed = append(doomed, removal.ID)
+	}
+	return deletion, how.Confirm(ctx, doomed)
+}
+
+// delete carries out a checked deletion under the release's lock. The record
+// goes with the last of its objects, and until then lists what is left.
+func (r *run) delete(ctx context.Context, world plan.World, deletion *plan.Deletion) error {
+	ledger := r.openLedger(world, &deletion.Plan)
+	err := ledger.Hold(ctx)
+	if errors.Is(err, apply.ErrOvertaken) {
 		return errReplan
-	} else if err != nil {
-		return r.closeLedger(ctx, ledger, world.Stored.Record, err)
 	}
-	remaining := func() release.Record { return plan.Progressed(world, hooks, r.writer.Journal()) }
-	if err := r.rollOut(ctx, &plan.Plan{Stages: hooks.Stages}); err != nil {
-		return r.closeLedger(ctx, ledger, remaining(), r.afterDeadline(err))
+	if err == nil {
+		err = r.rollOut(ctx, &plan.Plan{Stages: deletion.Stages})
 	}
-	removeHome, err := r.dismantle(ctx, hooks.After, outlive, remaining)
+	begun := err == nil
+	var home []plan.Removal
+	if begun {
+		home, err = r.tearDown(ctx, world, deletion)
+	}
 	err = r.afterDeadline(err)
 
-	final := remaining()
-	final.Installed, final.DeleteHooks = false, final.DeleteHooks && err != nil
-	if err == nil && len(final.Entries) == 0 {
+	left := plan.Progressed(world, &deletion.Plan, r.writer.Journal())
+	left.Installed = left.Installed && !begun
+	left.DeleteHooks = left.DeleteHooks && err != nil
+	if err == nil && len(left.Entries) == 0 {
 		return ledger.Erase(ctx)
 	}
-	if err = r.closeLedger(ctx, ledger, final, err); err != nil {
+	if err := r.closeLedger(ctx, ledger, left, err); err != nil {
 		return err
 	}
 	r.writer.Gate = unlocked // the record, and so the lock, goes with its namespace
-	return r.removeOrTimeOut(ctx, removeHome)
+	return r.removeOrTimeOut(ctx, home)
 }
 
-// dismantle removes the release's objects around its post-delete hooks. It
+// tearDown removes the release's objects around its post-delete hooks. It
 // returns the removal of the record's own namespace, which has to come last.
-func (r *run) dismantle(ctx context.Context, postHooks []plan.Stage, outlive map[manifest.ID]bool, remaining func() release.Record) ([]plan.Removal, error) {
+func (r *run) tearDown(ctx context.Context, world plan.World, deletion *plan.Deletion) (home []plan.Removal, err error) {
 	r.doing = "while deleting"
-	removals, err := r.judgeUnused(ctx, remaining().Sorted(), nil, r.Policy)
+	removals, err := r.judgeUnused(ctx, plan.Progressed(world, &deletion.Plan, r.writer.Journal()).Sorted(), nil, r.Policy)
 	if err != nil {
 		return nil, err
 	}
-	first, second, home := plan.AroundHooks(removals, postHooks, outlive, r.Namespace)
-	if err := r.removeOrTimeOut(ctx, first); err != nil {
+	order := deletion.Teardown(removals)
+	if err := r.removeOrTimeOut(ctx, order.BeforeHooks); err != nil {
 		return nil, err
 	}
-	// A failed post-delete hook stays for inspection, and the deletion goes on.
-	hookErr := r.rollOut(ctx, &plan.Plan{Stages: postHooks})
-	if hookErr != nil && !unsuccessful(hookErr) {
-		return nil, hookErr
-	}
-	if hookErr == nil {
-		journal := r.writer.Journal()
-		for hook := range plan.StepsOf(postHooks) {
-			if !journal.Dropped[hook.ID()] {
-				second = append(second, plan.Judge([]plan.Removal{journal.Writes[hook.ID()].Removal()}, plan.Surroundings{ClaimsHidden: true}, r.Policy)...)
-			}
+	if err := r.rollOut(ctx, &plan.Plan{Stages: deletion.After}); err != nil {
+		if unsuccessful(err) {
+			r.notice(report.Info, "The release is deleted, but for its post-delete hooks and what they may need. "+
+				"Run delete again to retry, or with --no-hooks to remove them.")
 		}
-	} else {
-		second = slices.DeleteFunc(second, func(removal plan.Removal) bool { return removal.Resource == kube.Namespaces })
+		return nil, err
 	}
-	return home, cmp.Or(r.removeOrTimeOut(ctx, second), hookErr)
+	r.doing = "while deleting"
+	return order.Home, r.removeOrTimeOut(ctx, order.AfterHooks)
 }
 
 func (r *run) removeOrTimeOut(ctx context.Context, removals []plan.Removal) error {
@@ -133,20 +160,4 @@ func (r *run) removeOrTimeOut(ctx context.Context, removals []plan.Removal) erro
 		return timeoutError{stuck}
 	}
 	return err
-}
-
-func (r *run) checkDelete(ctx context.Context, world plan.World, hooks *plan.Plan, how DeleteOptions) error {
-	removals, err := r.judge(ctx, world.Stored.Sorted(), nil, r.Policy)
-	if err != nil {
-		return err
-	}
-	invalid := r.writer.Check(ctx, hooks.Steps(), plan.NewPending(hooks, hooks.Steps()))
-	if err := apply.Gather([]error{invalid, r.writer.CheckRemovals(ctx, removals)}); err != nil || how.Confirm == nil {
-		return err
-	}
-	var doomed []manifest.ID
-	for _, removal := range slices.Concat(plan.Waves(removals)...) {
-		doomed = append(doomed, removal.ID)
-	}
-	return how.Confirm(ctx, doomed)
 }

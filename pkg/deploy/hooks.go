@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/rollwatch/rollwatch/pkg/plan"
@@ -11,7 +12,7 @@ import (
 // cleanHooks ends a successful event by deleting the hooks whose policy asks for it.
 func (r *run) cleanHooks(ctx context.Context, hooks []*plan.Step) error {
 	r.writer.EventDone(hooks)
-	return r.deleteHooks(ctx, hooks, func(hook *plan.Step) bool { return hook.Settings.Hook.DeleteOnSuccess })
+	return r.deleteHooks(ctx, slices.DeleteFunc(slices.Clone(hooks), func(hook *plan.Step) bool { return !hook.Settings.Hook.DeleteOnSuccess }))
 }
 
 // cleanFailedHooks deletes the hook that stopped a stage, if its policy asks
@@ -20,20 +21,26 @@ func (r *run) cleanFailedHooks(ctx context.Context, stage plan.Stage, result err
 	if result = r.afterDeadline(result); !unsuccessful(result) {
 		return result
 	}
+	var due []*plan.Step
+	for _, step := range stage.Steps {
+		switch verdict := r.tracker.Verdict(step.ID()); {
+		case step.Event == "" || verdict != report.Failed && verdict != report.TimedOut:
+		case step.Settings.Hook.DeleteOnFailure:
+			due = append(due, step)
+		default:
+			r.emit(report.Notice{Level: report.Info, ID: step.ID(), Message: fmt.Sprintf("This %s hook stays for inspection, and blocks no rerun.", step.Event)})
+		}
+	}
 	tidy, cancel := r.tidying(ctx)
 	defer cancel()
-	err := r.deleteHooks(tidy, stage.Steps, func(step *plan.Step) bool {
-		verdict := r.tracker.Verdict(step.ID())
-		return step.Event != "" && step.Settings.Hook.DeleteOnFailure && (verdict == report.Failed || verdict == report.TimedOut)
-	})
-	if err != nil {
+	if err := r.deleteHooks(tidy, due); err != nil {
 		r.notice(report.Warning, "The failed hook could not be deleted: "+err.Error())
 	}
 	return result
 }
 
-func (r *run) deleteHooks(ctx context.Context, steps []*plan.Step, due func(*plan.Step) bool) error {
-	steps = slices.DeleteFunc(slices.Clone(steps), func(step *plan.Step) bool { return !due(step) })
+// deleteHooks deletes hooks that this run wrote, but for those that hold data or are to be kept.
+func (r *run) deleteHooks(ctx context.Context, steps []*plan.Step) error {
 	if len(steps) == 0 {
 		return nil
 	}
