@@ -15,9 +15,10 @@ func TestV12ClaimWaitsForAConsumer(t *testing.T) {
 func TestV21CustomResourceNeverReady(t *testing.T) {
 	e := NewEnv(t)
 	db := e.Custom("Database", "main")
-	deploy := e.startDeploy("--status-wait 1h --progress-timeout 10s", e.CRD("Database"), db).WaitFor("no controller has given it a status")
+	deploy := e.startDeploy("--status-wait 1h", e.CRD("Database"), db).WaitFor("no controller has given it a status")
 	e.SetStatus(db, `conditions: [{type: Ready, status: "False", reason: NoDisk, message: the pool is full}]`)
-	deploy.Wait().Exits(70).Matches("No progress.*the pool is full")
+	deploy.WaitFor("the pool is full").Kill()
+	e.timesOutOn("the pool is full", e.CRD("Database"), db)
 }
 
 func TestV22CustomKindsWithFamiliarNames(t *testing.T) {
@@ -120,7 +121,7 @@ func TestVerdictOnAnAPIService(t *testing.T) {
 	e.Deploy(local).Exits(0)
 	remote := Named("apiregistration.k8s.io/v1", "APIService", "v2."+e.Group()).
 		Spec("{group: %q, version: v2, groupPriorityMinimum: 100, versionPriority: 10, service: {namespace: %q, name: absent}}", e.Group(), e.Namespace)
-	e.deployWith("--progress-timeout 4s", remote).Exits(70).Says("not available", "service/absent")
+	e.timesOutOn("not available: service/absent", remote)
 }
 
 func TestVerdictOnANamespace(t *testing.T) {

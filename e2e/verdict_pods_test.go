@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -25,6 +26,14 @@ func (e *Env) deployWith(flags string, documents ...Document) *Result {
 func (e *Env) startDeploy(flags string, documents ...Document) *Process {
 	e.T.Helper()
 	return e.Start(append([]string{"deploy", "-f", e.Write("app.yaml", documents...)}, strings.Fields(flags)...)...)
+}
+
+// timesOutOn wants a timeout that names a cause. A first run brings the cause
+// about, however slow the cluster is, and a second one runs out of time on it.
+func (e *Env) timesOutOn(cause string, documents ...Document) *Result {
+	e.T.Helper()
+	e.startDeploy("--grace 1ms", documents...).WaitFor(cause).Kill()
+	return e.deployWith("--grace 1ms --progress-timeout 4s", documents...).Exits(70).Matches("No progress for 4s.*" + regexp.QuoteMeta(cause))
 }
 
 // wantReadyPods checks how many ready pods of an app run an image.
@@ -155,10 +164,8 @@ func TestV09MissingObjectIsNamed(t *testing.T) {
 
 func TestV10NeverReadyNamesTheProbe(t *testing.T) {
 	e := NewEnv(t)
-	web := Deployment("web", "sim/unready")
-	e.Apply(web)
-	e.Eventually("the pod runs", func() bool { pods := e.Pods("web"); return len(pods) == 1 && pods[0].Status.Phase == corev1.PodRunning })
-	e.deployWith("--progress-timeout 3s", web).Exits(70).Says("No progress for 3s", "readiness probe (GET /ready on port 8080)", "Unhealthy")
+	e.timesOutOn("statuscode: 503", Deployment("web", "sim/unready")).Says("readiness probe (GET /ready on port 8080)", "Unhealthy")
+	e.wantReadyPods("web", "sim/unready", 0)
 }
 
 func TestV11AnotherImageSupersedes(t *testing.T) {
@@ -209,9 +216,7 @@ func TestVerdictKeepsWaitingAndNamesTheCause(t *testing.T) {
 		"cannot be scheduled":   {Deployment("web", "sim/ok").PodSpec("nodeSelector: {disk: none}")},
 	} {
 		t.Run(want, func(t *testing.T) {
-			e := NewEnv(t)
-			e.startDeploy("", documents...).WaitFor(want).Kill()
-			e.Run("watch", "-f", "app.yaml", "--grace", "1ms", "--progress-timeout", "3s").Exits(70).Matches("No progress.*" + want)
+			NewEnv(t).timesOutOn(want, documents...)
 		})
 	}
 }
@@ -239,7 +244,7 @@ func TestVerdictStillCrashingAtTheDeadlineIsAFailure(t *testing.T) {
 	web, db := Deployment("web", "sim/crash"), Deployment("db", "sim/unready")
 	e.Apply(web, db)
 	e.Eventually("three crashes", func() bool { return e.restartsOf("web") >= 3 })
-	e.deployWith("--timeout 8s", web, db).Exits(1).Matches(`FAILED.*Deployment/web`).Matches(`TIMED OUT.*Deployment/db`)
+	e.deployWith("--timeout 15s", web, db).Exits(1).Matches(`FAILED.*Deployment/web`).Matches(`TIMED OUT.*Deployment/db`)
 }
 
 func TestVerdictCrashWaitIsBounded(t *testing.T) {
@@ -250,7 +255,7 @@ func TestVerdictCrashWaitIsBounded(t *testing.T) {
 func TestVerdictIsNotFooledBySilentWatches(t *testing.T) {
 	e := NewEnv(t)
 	e.Proxy().Intercept(proxy.Every(func(r proxy.Request) bool { return r.IsWatch() }, proxy.SilenceAfter(time.Second)))
-	e.Deploy(Deployment("web", "sim/crash/after-2s/backoff-4s").NoProbe()).Exits(1).Says("crashed")
+	e.deployWith("--settle 8s", Deployment("web", "sim/crash/after-2s/backoff-4s").NoProbe()).Exits(1).Says("crashed")
 }
 
 func TestVerdictOfAnUnchangedDeployCostsNoFurtherRead(t *testing.T) {

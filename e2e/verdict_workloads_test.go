@@ -36,7 +36,7 @@ func TestV14OnDeleteFullWaitsForSomebody(t *testing.T) {
 		db = db.Annotate(requiredRollout, "full")
 		e.Deploy(db).Exits(0)
 		db = db.Image("sim/ok:v2")
-		e.deployWith("--progress-timeout 4s", db).Exits(70).Says("0 of 3 new pods", "someone has to delete db-")
+		e.timesOutOn("someone has to delete db-", db).Says("0 of 3 new pods")
 		e.wantReadyPods("db", "sim/ok", 3)
 
 		deploy := e.startDeploy("", db)
@@ -72,7 +72,7 @@ func TestV17DeadNodeIsListed(t *testing.T) {
 	e.WantField(agent, ".status.desiredNumberScheduled", "3")
 	e.wantReadyPods("agent", "sim/ok", 2)
 
-	e.deployWith("--progress-timeout 5s", agent.Image("sim/ok:v2")).Exits(70).Says("used up by dead nodes: " + nodes[2])
+	e.timesOutOn("used up by dead nodes: "+nodes[2], agent.Image("sim/ok:v2"))
 	e.Deploy(agent.Image("sim/ok:v2").Spec("updateStrategy: {rollingUpdate: {maxUnavailable: 2}}")).Exits(0)
 	e.wantReadyPods("agent", "sim/ok:v2", 2)
 }
@@ -82,7 +82,7 @@ func TestV23OnDeleteWithABrokenOldPod(t *testing.T) {
 	db := StatefulSet("db", "sim/missing").Replicas(2).OnDelete()
 	e.Deploy(db).Exits(1)
 	before := e.PodUIDs("db")
-	e.deployWith("--progress-timeout 4s", db.Image("sim/ok")).Exits(70).Says("pod db-0 of an old revision is not ready")
+	e.timesOutOn("pod db-0 of an old revision is not ready", db.Image("sim/ok"))
 	if after := e.PodUIDs("db"); !slices.Equal(before, after) {
 		t.Errorf("the pods changed from %v to %v", before, after)
 	}
@@ -121,7 +121,7 @@ func TestVerdictOneByOneStopsAtADoomedPod(t *testing.T) {
 	onDeleteKinds(t, func(e *Env, db Object) {
 		db = db.Annotate("rollwatch.io/replace-pods", "one-by-one")
 		e.Deploy(db).Exits(0)
-		e.Deploy(db.Image("sim/crash/after-1s").NoProbe()).Exits(1).Says("crashed")
+		e.deployWith("--settle 10s", db.Image("sim/crash/after-1s").NoProbe()).Exits(1).Says("crashed")
 		e.wantReadyPods("db", "sim/ok", 2)
 		e.Deploy(db.Image("sim/ok:v3")).Exits(0)
 		e.wantReadyPods("db", "sim/ok:v3", 3)

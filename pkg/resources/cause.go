@@ -31,6 +31,7 @@ type cause struct {
 	// reported is when the cluster last tried and failed; zero if that was before the first look.
 	reported time.Time
 	repeated bool     // it has tried at least twice
+	onNewPod bool     // the pod came with this run
 	missing  *missing // the object whose absence is the cause
 	past     past     // of a crashing container
 	down     bool     // a crashing container is between runs

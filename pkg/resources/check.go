@@ -12,10 +12,10 @@ import (
 // Check judges a resource of this kind.
 func (k Kind) Check(s *Snapshot) Verdict {
 	c := &check{Snapshot: s}
-	if v, lost := c.lost(); lost {
-		return v
+	v, lost := c.lost()
+	if !lost {
+		v = k.check(c)
 	}
-	v := k.check(c)
 	v.Warnings, v.Needs, v.RecheckAt, v.AsOf, v.Since = c.warnings, c.needs, c.recheckAt, c.asOf, c.memory
 	return v
 }
@@ -38,11 +38,7 @@ func (c *check) lost() (Verdict, bool) {
 		case RunsOnce(gk, c.Manifest.Object) && endedByItself(gk, c.Live):
 			return Verdict{}, false
 		case c.Fate == Vanished && gk == jobKind && c.declares("spec", "ttlSecondsAfterFinished"):
-			return Verdict{
-				State:   TimedOut,
-				Message: "its outcome is unknown: it was removed while the cluster was out of sight",
-				Hint:    "Raise ttlSecondsAfterFinished, so that the result outlasts a lost connection.",
-			}, true
+			return c.vanishedJob(), true
 		case c.Applied.DeletionTimestamp != nil:
 			return failed("it is being deleted, so what was applied will not last").
 				try("Wait until it is gone (its finalizers may hold it), then deploy again."), true

@@ -22,6 +22,7 @@ func (c *check) diagnose(pod Pod) cause {
 	if worst.culprit == nil {
 		worst.culprit = &Culprit{Pod: pod.Pod}
 	}
+	worst.onNewPod = c.isNew(pod)
 	return worst
 }
 
@@ -88,15 +89,15 @@ func (c *check) diagnoseContainer(pod Pod, container container) cause {
 	case container.completed(), container.sidecar && ended(pod.Pod):
 		return cause{}
 	case container.State.Running == nil && lacksExecutable(state.Message):
-		return noExecutable(container, state.Message)
+		return c.noExecutable(pod, container, state.Message)
 	case container.State.Running == nil && lacksExecutable(startError(container)):
-		return noExecutable(container, startError(container))
+		return c.noExecutable(pod, container, startError(container))
 	}
 	switch state.Reason {
 	case "InvalidImageName", "ErrImageNeverPull", "SignatureValidationFailed":
 		return cause{
 			severity: hopeless, what: fmt.Sprintf("%s cannot use image %q (%s)", container, container.spec.Image, state.Reason),
-			detail: state.Message, hint: "Correct the image in the manifest.", repeated: true,
+			detail: state.Message, hint: "Correct the image in the manifest.", reported: c.Now, // no retry can change it
 		}
 	case "ErrImagePull", "ImagePullBackOff", "RegistryUnavailable", "ImageInspectError":
 		return c.diagnosePull(pod, container)
@@ -151,24 +152,24 @@ func lacksExecutable(message string) bool {
 		strings.Contains(message, `exec: "`) && containsAny(message, "no such file or directory", "permission denied", "is a directory")
 }
 
-func noExecutable(container container, message string) cause {
+func (c *check) noExecutable(pod Pod, container container, message string) cause {
 	if i := strings.Index(message, `exec: "`); i >= 0 {
 		message = message[i:]
 	}
-	return cause{
+	return c.withRetries(pod, cause{
 		severity: hopeless, what: container.String() + " cannot run its command", detail: strings.TrimSuffix(message, ": unknown"),
-		hint: "Check the container's command against what the image holds.", repeated: true,
-	}
+		hint: "Check the container's command against what the image holds.", reported: pod.pasts[container.Name].crashedStart,
+	})
 }
 
 func (c *check) diagnoseConfig(pod Pod, container container) cause {
 	message := container.State.Waiting.Message
 	if containsAny(message, "runAsNonRoot", "non-root policy") {
 		detail, _, _ := strings.Cut(message, " (pod:")
-		return cause{
-			severity: hopeless, what: container.String() + " may not run as root", detail: detail, repeated: true,
+		return c.withRetries(pod, cause{
+			severity: hopeless, what: container.String() + " may not run as root", detail: detail,
 			hint: "Set runAsUser to a number other than 0, or use an image whose user is one.",
-		}
+		})
 	}
 	found := cause{severity: mayHeal, what: container.String() + " cannot be configured", detail: message}
 	if absent := missingIn(message, pod.Namespace); absent != nil {
@@ -182,7 +183,7 @@ func (c *check) diagnoseConfig(pod Pod, container container) cause {
 // withRetries dates a cause by the kubelet's events, as the status stays the same from try to try.
 func (c *check) withRetries(pod Pod, found cause) cause {
 	if event, seen := c.lastEvent(pod.UID, because("Failed")); seen {
-		found.reported, found.repeated = event.Seen, event.Seen.Sub(pod.Seen) > c.Waits.Grace/2
+		found.reported, found.repeated = latest(found.reported, event.Seen), event.Seen.Sub(pod.Seen) > c.Waits.Grace/2
 	}
 	return found
 }

@@ -70,12 +70,15 @@ func (c *check) judge(v Verdict, r rollout) Verdict {
 	v.Related = append(v.Related, r.creator)
 	v.Culprit = worst.culprit
 	if worst.severity == harmless {
+		if v.Total > 0 && v.Ready == v.Total && !strings.Contains(v.Message, ";") {
+			v.Message += "; its controller has yet to confirm that"
+		}
 		return v
 	}
 	if worst.hint != "" {
 		v.Hint = worst.hint
 	}
-	if worstOutlook >= failing || worstOutlook == hindered && worst.severity == crashing {
+	if worstOutlook >= failing || worst.severity == crashing && !r.retried && (worst.down || worst.culprit.Crashes > 1) {
 		v.Failing = c.failure(worst, alike[worst.kind()], total, r)
 	}
 	if worstOutlook == doomed && doomedPods > r.spare {
@@ -129,8 +132,8 @@ func (c *check) failure(worst cause, affected, total int, r rollout) string {
 func (c *check) outlook(found cause, retried bool) outlook {
 	switch found.severity {
 	case hopeless:
-		// An image that was absent before this run may have been pushed since.
-		if found.repeated || found.reported.After(c.TrackedAt) || found.culprit.Pod != nil && c.isNew(found.culprit.Pod.UID) {
+		// What failed before this run gets one more try: the image or a script may have been fixed since.
+		if found.onNewPod || !found.reported.Before(c.TrackedAt) {
 			return doomed
 		}
 		return failing
@@ -146,17 +149,9 @@ func (c *check) outlook(found cause, retried bool) outlook {
 	}
 }
 
-// isNew says whether a pod came with this run, though perhaps before it was tracked.
-func (c *check) isNew(pod types.UID) bool {
-	if c.Before == nil {
-		return true
-	}
-	for _, p := range c.Pods {
-		if p.UID == pod {
-			return c.respecified() && !p.Seen.IsZero()
-		}
-	}
-	return false
+// isNew says whether a pod came with this run, though perhaps just before it was tracked.
+func (c *check) isNew(pod Pod) bool {
+	return c.Before == nil || pod.Seen.After(c.TrackedAt) || c.respecified() && !pod.Seen.IsZero()
 }
 
 func (c *check) crashOutlook(found cause) outlook {

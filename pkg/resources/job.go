@@ -7,6 +7,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 )
 
@@ -33,10 +34,11 @@ func checkJob(c *check, job *batchv1.Job) Verdict {
 	}
 
 	completions, completed := int(valueOr(job.Spec.Completions, 1)), int(job.Status.Succeeded)
+	crashes := jobCrashes(job, active)
 	v := waiting("no pod is running yet")
 	if running >= 0 {
 		v = waiting("it is running").try("If it needs longer, set rollwatch.io/timeout-override on it.")
-	} else if completed > 0 || job.Status.Failed > 0 || slices.ContainsFunc(c.Pods, func(pod Pod) bool { return ended(pod.Pod) }) {
+	} else if completed > 0 || crashes > 0 || len(active) < len(c.Pods) {
 		v = waiting("it has not finished")
 	}
 	if completions > 1 {
@@ -48,11 +50,46 @@ func checkJob(c *check, job *batchv1.Job) Verdict {
 	}
 	v.Work.Left = stepsLeft(c.Pods, completions, completed) + max(retries-int(job.Status.Failed), 0)
 	v.Work.Revision = fmt.Sprint(job.Status.Failed) // each attempt starts the work again
+	v.Stuck = crashes >= crashLimit && running < 0
 	v = c.judge(v, rollout{pods: c.Pods, creator: job.UID, short: len(active) == 0, retried: true})
 	if running >= 0 && (v.Culprit == nil || v.Culprit.Container == "") && v.State == Waiting {
 		v.Culprit = &Culprit{Pod: active[running].Pod, Container: mainContainer(active[running].Pod)}
 	}
 	return v
+}
+
+// jobCrashes counts failed attempts, whether they got a new pod or a restart.
+func jobCrashes(job *batchv1.Job, active []Pod) int {
+	crashes := int(job.Status.Failed)
+	for _, pod := range active {
+		for _, container := range containers(pod.Pod) {
+			crashes += container.crashes()
+		}
+	}
+	return crashes
+}
+
+// vanishedJob judges a Job that its TTL removed while no watch was looking. Only events are left of it.
+func (c *check) vanishedJob() Verdict {
+	for _, reason := range []string{
+		"Completed", batchv1.JobReasonBackoffLimitExceeded, batchv1.JobReasonDeadlineExceeded, batchv1.JobReasonPodFailurePolicy,
+		batchv1.JobReasonFailedIndexes, batchv1.JobReasonMaxFailedIndexesExceeded,
+	} {
+		about := kube.Selector{Fields: fmt.Sprintf("involvedObject.uid=%s,reason=%s", c.Live.UID, reason)}
+		switch answer, answered := c.lookUp(Lookup{Ref: kube.Events.In(c.Live.Namespace), Selector: about}, c.since("vanished")); {
+		case !answered:
+			return waiting("it is gone, and its events have not been read yet")
+		case answer.Object != nil && reason == "Completed":
+			return succeeded("")
+		case answer.Object != nil:
+			return failed("it failed (%s), and its TTL has removed it", reason)
+		}
+	}
+	return Verdict{
+		State:   TimedOut,
+		Message: "its outcome is unknown: it was removed while the cluster was out of sight",
+		Hint:    "Raise ttlSecondsAfterFinished, so that the result outlasts a lost connection.",
+	}
 }
 
 func jobCondition(job *batchv1.Job, kinds ...batchv1.JobConditionType) (batchv1.JobCondition, bool) {

@@ -41,14 +41,13 @@ func (c *check) diagnosePull(pod Pod, container container) cause {
 	switch answer = strings.ToLower(answer); {
 	case pullPassing.MatchString(answer):
 	case pullForeign.MatchString(answer):
-		found.severity, found.repeated = hopeless, false
+		found.severity = hopeless
 		found.hint = "Build the image for the nodes' platform."
 	case pullDenied.MatchString(answer):
 		found.severity, found.what = mayHeal, fmt.Sprintf("%s was denied image %q", container, image)
 		found.hint = "Check the repository's name and the pod's imagePullSecrets."
 	case pullAbsent.MatchString(answer):
-		found.severity, found.repeated, found.detail = hopeless, false, ""
-		found.what = fmt.Sprintf("image %q of %s was not found", image, container)
+		found.severity, found.detail = hopeless, "it was not found"
 		found.hint = "Check the tag, and that the image was pushed."
 	}
 	return found

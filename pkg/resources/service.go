@@ -41,7 +41,7 @@ func ServiceSelector(object *manifest.Object) labels.Set {
 
 // AnyPod asks whether a pod has these labels.
 func AnyPod(namespace string, selector labels.Set) Lookup {
-	return Lookup{Ref: kube.Pods.In(namespace), Labels: selector.String()}
+	return Lookup{Ref: kube.Pods.In(namespace), Selector: kube.Selector{Labels: selector.String()}}
 }
 
 func isLoadBalancer(fields map[string]any) bool {

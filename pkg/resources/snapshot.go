@@ -101,10 +101,10 @@ type Node struct {
 	Joined, DeadSince time.Time
 }
 
-// Lookup asks for one object by name, or for any that has some labels.
+// Lookup asks for one object by name, or for any that a selector matches.
 type Lookup struct {
-	Ref    kube.Ref
-	Labels string
+	Ref      kube.Ref
+	Selector kube.Selector
 }
 
 // Answer is the result of a Lookup.

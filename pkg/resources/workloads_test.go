@@ -3,6 +3,7 @@ package resources
 import (
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
@@ -119,6 +120,20 @@ func TestJob(t *testing.T) {
 		return status(`conditions: [{type: ` + kind + `, status: "True", reason: BackoffLimitExceeded}]`)
 	}
 	fate := func(fate Fate) edit { return func(s *Snapshot) { s.Fate = fate } }
+	removedLeaving := func(reason string) edit {
+		return func(s *Snapshot) {
+			applied("spec: {ttlSecondsAfterFinished: 0}")(s)
+			s.Fate, s.Answers = Vanished, map[Lookup]Answer{}
+			for v := judged(s); len(v.Needs.Lookups) > 0; v = judged(s) {
+				for question := range v.Needs.Lookups {
+					s.Answers[question] = Answer{Asked: s.Now}
+					if strings.HasSuffix(question.Selector.Fields, "="+reason) {
+						s.Answers[question] = Answer{Asked: s.Now, Object: object()}
+					}
+				}
+			}
+		}
+	}
 	runCases(t, job, nil,
 		when("complete", Succeeded, "", holds("Complete")),
 		when("complete and removed", Succeeded, "", holds("Complete"), fate(Deleted)),
@@ -127,7 +142,9 @@ func TestJob(t *testing.T) {
 		when("counters do not decide", Waiting, "9 pods failed", status("failed: 9"), pods(newPod("a", crashed(9)))),
 		when("cannot start", Failed, "InvalidImageName", pods(newPod("a", badImage))),
 		when("deleted", Failed, "deleted", fate(Deleted)),
-		when("removed unseen", TimedOut, "unknown", applied("spec: {ttlSecondsAfterFinished: 0}"), fate(Vanished)),
+		when("removed unseen", TimedOut, "unknown", removedLeaving("nothing")),
+		when("completed unseen", Succeeded, "", removedLeaving("Completed")),
+		when("failed unseen", Failed, "DeadlineExceeded", removedLeaving("DeadlineExceeded")),
 		when("started", Succeeded, "started", annotated("required-rollout", "started"), pods(newPod("a", unready))),
 		when("not started", Waiting, "", annotated("required-rollout", "started"), status("active: 1"), pods(newPod("a"))),
 		when("suspended by us", Succeeded, "suspended", applied("spec: {suspend: true}")),
@@ -168,6 +185,8 @@ func TestDoomedPods(t *testing.T) {
 		when("crashing before this run", Waiting, "", unchanged, pods(earlier)),
 		when("and after a fresh start", Failed, "10 times", unchanged, pods(earlier.Observe(rawPod("a", "new", crashed(10)), after(1)))),
 		when("absent before this run", Waiting, "not found", unchanged, pods(Found(rawPod("a", "new", notFound), clockAt(-1)))),
+		when("no executable before this run", Waiting, "cannot run", unchanged,
+			pods(Found(rawPod("a", "new", stuck("RunContainerError", `exec: "/config/start": permission denied`)), clockAt(-1)))),
 		when("missing, in grace", Waiting, `warns ["container \"app\" needs Secret`, missing, now(15), answer(token, 15, nil)),
 		when("missing, unconfirmed", Waiting, "", missing, now(16), answer(token, 2, nil)),
 		when("missing, confirmed", Failed, `Secret "token"`, missing, now(16), answer(token, 16, nil)),

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -161,16 +162,24 @@ func (t *Tracker) gatherEvents(ctx context.Context, e *entry, v resources.Verdic
 	if v.Culprit != nil {
 		found = append(found, warnings.about[v.Culprit.Pod.UID]...)
 	}
-	slices.SortStableFunc(found, func(a, b resources.Event) int { return a.Seen.Compare(b.Seen) })
+	e.result.Events = summarise(found)
+}
+
+// refusedPod is the part that differs between a controller's attempts to create the same pod.
+var refusedPod = regexp.MustCompile(`^\(combined from similar events\): |pods "[^"]+" is forbidden: `)
+
+// summarise returns the latest events that say different things.
+func summarise(events []resources.Event) []string {
+	slices.SortStableFunc(events, func(a, b resources.Event) int { return a.Seen.Compare(b.Seen) })
 	var lines []string
-	for _, event := range found {
-		line := event.Reason + ": " + strings.Join(strings.Fields(event.Message), " ")
+	for _, event := range events {
+		line := event.Reason + ": " + strings.Join(strings.Fields(refusedPod.ReplaceAllString(event.Message, "")), " ")
 		// These two only repeat the event that gives the cause.
 		if event.Message != "Error: ErrImagePull" && event.Message != "Error: ImagePullBackOff" && !slices.Contains(lines, line) {
 			lines = append(lines, line)
 		}
 	}
-	e.result.Events = lines[max(len(lines)-maxEvents, 0):]
+	return lines[max(len(lines)-maxEvents, 0):]
 }
 
 // more returns the kubectl command that shows the most about a failure.

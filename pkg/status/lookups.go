@@ -48,7 +48,7 @@ func (t *Tracker) ask(question resources.Lookup, notBefore time.Time, asker *ent
 
 func (t *Tracker) lookUp(ctx context.Context, question resources.Lookup) (*kube.Object, error) {
 	if question.Ref.Name == "" {
-		return t.client.First(ctx, question.Ref, kube.Selector{Labels: question.Labels})
+		return t.client.First(ctx, question.Ref, question.Selector)
 	}
 	return t.client.Get(ctx, question.Ref)
 }

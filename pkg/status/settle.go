@@ -26,6 +26,9 @@ func (t *Tracker) conclude(e *entry, v resources.Verdict) {
 		}
 		e.result.Message, e.result.Hint, e.result.More = resources.Sentence(v.Message), v.Hint, t.more(e, v.Culprit)
 		t.gathering.add(e)
+		if len(t.troubled) == 0 {
+			t.troubleAt = time.Now()
+		}
 	}
 	t.troubled.put(e, v.State != resources.Succeeded)
 	t.stopWatching(e)

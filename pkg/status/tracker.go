@@ -83,6 +83,7 @@ type Tracker struct {
 
 	waiters   set[*waiter]
 	troubled  set[*entry] // failed, timed out, or impossible to follow
+	troubleAt time.Time   // of the first failure or timeout
 	gathering set[*entry] // those of them whose evidence is on its way
 }
 

@@ -105,9 +105,11 @@ func (t *Tracker) Expire(ctx context.Context) error {
 
 func (t *Tracker) await(ctx context.Context, w *waiter) error {
 	defer t.locked(func() { t.dropWaiter(w) })
-	var alone bool
+	var linger time.Duration
 	if err := t.until(ctx, w, func() bool {
-		alone = len(t.siblings.rolling) == 0 || t.options.KeepWaiting
+		if linger = 0; len(t.siblings.rolling) > 0 {
+			linger = time.Until(t.troubleAt.Add(togetherWithin))
+		}
 		return len(w.pending) == 0 && len(t.gathering) == 0 || t.mustStop()
 	}); err != nil {
 		return err
@@ -119,9 +121,7 @@ func (t *Tracker) await(ctx context.Context, w *waiter) error {
 	}
 
 	// One mistake often breaks several resources within moments, and the report groups them.
-	if !alone {
-		_ = kube.Pause(ctx, togetherWithin) // the verdict stands even if ctx ends
-	}
+	_ = kube.Pause(ctx, linger) // the verdict stands even if ctx ends
 	var known []*entry
 	t.locked(func() { known = slices.Collect(maps.Keys(t.gathering)) })
 	_ = t.until(t.ctx, w, func() bool { return !slices.ContainsFunc(known, t.gathering.has) }) // gathering is bounded

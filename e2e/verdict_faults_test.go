@@ -1,0 +1,67 @@
+package e2e
+
+import (
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/rollwatch/rollwatch/internal/sandbox/proxy"
+)
+
+func TestVerdictRereadsBeforeATimeout(t *testing.T) {
+	e := NewEnv(t)
+	e.Proxy().Intercept(proxy.Every(proxy.Request.IsWatch, proxy.Hang))
+	e.deployWith("--progress-timeout 8s", Deployment("web", "sim/ok")).Exits(0)
+	e.wantReadyPods("web", "sim/ok", 1)
+}
+
+func TestVerdictBlamesNothingOutOfSight(t *testing.T) {
+	e := NewEnv(t)
+	p := e.Proxy()
+	deploy := e.startDeploy("--progress-timeout 10s --timeout 20s", Deployment("web", "sim/unready")).WaitFor("created")
+	p.GoDark()
+	deploy.Wait().Exits(70).Says("out of sight").NeverSays("No progress")
+}
+
+func TestVerdictOnAJobRemovedOutOfSight(t *testing.T) {
+	t.Parallel()
+	for image, code := range map[string]int{"sim/exit": 0, "sim/exit/code-3": 1} {
+		t.Run(image, func(t *testing.T) {
+			e := NewEnv(t)
+			// No watch ever works, so all that rollwatch learns comes from lists.
+			var blind atomic.Bool
+			release := make(chan struct{})
+			e.Proxy().Intercept(func(r proxy.Request) proxy.Fault {
+				switch {
+				case r.IsWatch():
+					return proxy.ExpireWatch
+				case blind.Load() && r.Resource() == "jobs":
+					return proxy.HoldUntil(release)
+				}
+				return nil
+			})
+			job := Job("migrate", image).Spec("ttlSecondsAfterFinished: 0").EnvFromSecret("GATE", "gate", "open")
+			deploy := e.startDeploy("--grace 1h", job).WaitFor(`Secret "gate"`)
+			blind.Store(true)
+			e.Apply(Secret("gate", "open", "yes-it-is"))
+			e.AwaitGone(job)
+			e.Eventually("the Job's last event", func() bool {
+				reasons := e.Kubectl("get", "events", "-o", "jsonpath={.items[*].reason}")
+				return strings.Contains(reasons, "Completed") || strings.Contains(reasons, "BackoffLimitExceeded")
+			})
+			close(release)
+			deploy.Wait().Exits(code).NeverSays("Superseded")
+		})
+	}
+}
+
+func TestVerdictDoesNotWaitForAKubelet(t *testing.T) {
+	t.Parallel()
+	for _, workload := range []Object{Deployment("web", "sim/crash"), RunOncePod("task", "sim/exit/code-3")} {
+		t.Run(workload.GetKind(), func(t *testing.T) {
+			e := NewEnv(t)
+			e.Proxy().Intercept(proxy.Every(func(r proxy.Request) bool { return strings.HasSuffix(r.Path, "/log") }, proxy.Hang))
+			e.Deploy(workload).Exits(1).Says(`Container "app"`, "without container logs")
+		})
+	}
+}
