@@ -1,0 +1,149 @@
+package e2e
+
+import (
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rollwatch/rollwatch/internal/sandbox/proxy"
+)
+
+// asHook makes an object a hook of some events, with any delete policies.
+func asHook(o Object, events string, weight int, policies ...string) Object {
+	o = o.Annotate("helm.sh/hook", events).Annotate("helm.sh/hook-weight", strconv.Itoa(weight))
+	if len(policies) > 0 {
+		o = o.Annotate("helm.sh/hook-delete-policy", strings.Join(policies, ","))
+	}
+	return o
+}
+
+// hookPipe prepares a command that reads documents from stdin.
+func hookPipe(e *Env, command string, documents ...Document) *Command {
+	return e.Command(append(strings.Fields(command), "-f", "-")...).Stdin(Manifest(documents...))
+}
+
+// hookRun runs a command, such as "deploy --no-hooks", on the release "app".
+func hookRun(e *Env, command string, documents ...Document) *Result {
+	e.T.Helper()
+	return hookPipe(e, command+" --name app", documents...).Run()
+}
+
+// wantHookApplies checks the names of the objects applied since the last check, in order.
+func wantHookApplies(t *testing.T, p *proxy.Proxy, want ...string) {
+	t.Helper()
+	var got []string
+	for _, write := range p.Writes() {
+		if !write.IsDryRun() && strings.Contains(write.Header.Get("Content-Type"), "apply") {
+			got = append(got, path.Base(write.Path))
+		}
+	}
+	p.Forget()
+	if !slices.Equal(got, want) {
+		t.Errorf("applied %q, want %q", got, want)
+	}
+}
+
+// hookMarkers returns, for each event, a ConfigMap hook named after it.
+func hookMarkers(also ...Document) []Document {
+	for _, event := range []string{
+		"pre-install", "post-install", "pre-upgrade", "post-upgrade", "pre-delete", "post-delete", "pre-rollback", "post-rollback", "test",
+	} {
+		also = append(also, asHook(ConfigMap(event), event, 0))
+	}
+	return also
+}
+
+func wantHookReleaseGone(e *Env) {
+	e.T.Helper()
+	e.Run("delete", "--name", "app").Exits(1).Says("there is no release")
+}
+
+func imagePullHooks(suffix, image string) (puller, awaiter Object) {
+	const events = "pre-install,pre-upgrade"
+	return asHook(DaemonSet("puller"+suffix, "sim/ok"), events, -10, "before-hook-creation", "hook-succeeded"),
+		asHook(Job("awaiter"+suffix, image).Logs("pulling images"), events, 10, "before-hook-creation", "hook-succeeded")
+}
+
+func TestH01FailedEventStaysUntilTheNextSuccess(t *testing.T) {
+	e := NewEnv(t)
+	web := Deployment("web", "sim/ok")
+	puller, awaiter := imagePullHooks("", "sim/exit/code-1")
+	hookRun(e, "deploy", web, puller, awaiter).Exits(1).Says("Job/awaiter", "pulling images", "pre-install hook stays for inspection")
+	e.WantAbsent(web)
+	e.WantPresent(puller, awaiter)
+
+	hookRun(e, "deploy", web, puller, awaiter.Image("sim/ok")).Exits(0)
+	e.WantPresent(web)
+	e.WantAbsent(puller, awaiter)
+}
+
+func TestH02ChangingHookNamesLeaveNoOrphan(t *testing.T) {
+	e := NewEnv(t)
+	web := Deployment("web", "sim/ok")
+	var hooks []Object
+	for _, suffix := range []string{"-1", "-2"} {
+		puller, awaiter := imagePullHooks(suffix, "sim/exit/code-1")
+		hookRun(e, "deploy", web, puller, awaiter).Exits(1).Says("Job/awaiter" + suffix)
+		hooks = append(hooks, puller, awaiter)
+	}
+	e.WantPresent(hooks...)
+
+	puller, awaiter := imagePullHooks("-3", "sim/ok")
+	hookRun(e, "deploy", web, puller, awaiter).Exits(0)
+	e.WantPresent(web)
+	e.WantAbsent(append(hooks, puller, awaiter)...)
+}
+
+func TestH03AccountComesBeforeAJobOfTheSameWeight(t *testing.T) {
+	e := NewEnv(t)
+	p := e.Proxy()
+	role, binding := hookRights("y-role", "x-binding", "z-init")
+	job := asHook(Job("a-init", "sim/ok").PodSpec("serviceAccountName: z-init"), "pre-install", 0)
+	hookRun(e, "deploy", job, asHook(binding, "pre-install", 0), asHook(role, "pre-install", -1), asHook(ServiceAccount("z-init"), "pre-install", 0)).Exits(0)
+	wantHookApplies(t, p, "y-role", "z-init", "x-binding", "a-init")
+	e.WantField(job, ".status.succeeded", "1")
+}
+
+func hookRights(roleName, bindingName, account string) (role, binding Object) {
+	const rbac = "rbac.authorization.k8s.io/v1"
+	return Named(rbac, "Role", roleName), Named(rbac, "RoleBinding", bindingName).With(
+		"{roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: %q}, subjects: [{kind: ServiceAccount, name: %q}]}", roleName, account)
+}
+
+func TestH04DeployRunsNoDeleteHook(t *testing.T) {
+	e := NewEnv(t)
+	p := e.Proxy()
+	settings, cleanup := ConfigMap("settings"), asHook(Job("cleanup", "sim/ok"), "pre-delete", 0)
+	hookRun(e, "deploy", settings, cleanup).Exits(0).NeverSays("Job/cleanup")
+	e.WantPresent(settings)
+	e.WantAbsent(cleanup)
+
+	p.Forget()
+	hookRun(e, "deploy", settings, cleanup).Exits(0)
+	if writes := p.Writes(); len(writes) > 0 {
+		t.Errorf("a deploy with no change and no hook to run wrote:\n%s", writes)
+	}
+}
+
+func TestH05DeleteAfterAFailedInstall(t *testing.T) {
+	e := NewEnv(t)
+	web, account := Deployment("web", "sim/ok"), ServiceAccount("cleaner")
+	role, binding := hookRights("cleaner-role", "cleaner-binding", "cleaner")
+	// This hook comes after the one that fails, so the install never makes it either.
+	token := asHook(Secret("token", "value", "not-for-logs"), "pre-install", 1)
+	setup := asHook(Job("setup", "sim/exit/code-1"), "pre-install", 0)
+	cleanup := asHook(Job("cleanup", "sim/ok").PodSpec("serviceAccountName: cleaner").EnvFromSecret("TOKEN", "token", "value"), "pre-delete", 0)
+
+	hookRun(e, "deploy", web, account, role, binding, token, setup, cleanup).Exits(1).Says("Job/setup")
+	e.WantAbsent(web, account, token)
+
+	hookRun(e, "delete", web, account, role, binding, token, setup, cleanup).Exits(0).
+		Matches(`(?s)created +RoleBinding/cleaner-binding.*ok +Job/cleanup`).NeverSays("Deployment/web")
+	e.WantAbsent(web, account, role, binding, token, setup, cleanup)
+	wantHookReleaseGone(e)
+
+	hookRun(e, "deploy", web, account, role, binding, token, setup.Image("sim/ok"), cleanup).Exits(0).Says("pre-install hooks")
+	e.WantPresent(web, account)
+}
