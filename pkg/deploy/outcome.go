@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,37 +14,52 @@ import (
 	"github.com/rollwatch/rollwatch/pkg/status"
 )
 
-const lastLook = 3 * time.Second
+// lastLook is long enough to find that a connection is dead, and to open another.
+const lastLook = 6 * time.Second
 
 // timeoutError is time running out on something other than a resource's verdict.
 type timeoutError struct{ manifest.Problems }
 
-// afterDeadline works out what the deadline means: a verdict, or a cluster out of sight.
+// afterDeadline works out what time running out means: a verdict, or a cluster out of sight.
 func (r *run) afterDeadline(err error) error {
+	if errors.As(err, new(timeoutError)) || errors.As(err, new(apply.StalledError)) {
+		return cmp.Or(r.inSight(), err) // the wait may have been blind
+	}
 	if !errors.Is(err, errDeadline) {
 		return err
 	}
-	if err := r.expire(); err != nil {
-		return err
+	verdict := r.expire()
+	var outage kube.OutageError
+	switch {
+	case errors.As(err, &outage) && r.client.Reached() && !errors.Is(verdict, status.ErrFailed):
+		return outage.Lasting()
+	case verdict != nil:
+		return verdict
 	}
 	return timeoutError{manifest.Problems{{Message: fmt.Sprintf("the time limit of %s passed %s", r.Timeout, r.doing)}}}
 }
 
 // expire takes a last look at everything tracked. It returns nil if all of that has succeeded.
 func (r *run) expire() error {
-	ctx, cancel := context.WithTimeoutCause(r.life, lastLook, errors.New("it did not answer"))
-	defer cancel()
-	lost := r.client.OutOfSight()
-	if err := r.client.Ping(ctx); err != nil {
-		if !r.client.Reached() {
-			return fmt.Errorf("cannot reach the cluster: %w", err)
-		}
-		return fmt.Errorf("%w: %w", kube.ErrOutOfSight, err)
-	}
-	if err := r.tracker.Expire(r.life); err != nil || lost == nil || r.doing == waitingForAll {
+	if err := r.inSight(); err != nil {
 		return err
 	}
-	return fmt.Errorf("%w: %w", kube.ErrOutOfSight, lost)
+	return r.tracker.Expire(r.life)
+}
+
+// inSight returns an error unless the cluster answers within a moment.
+func (r *run) inSight() error {
+	ctx, cancel := context.WithTimeoutCause(r.life, lastLook, errors.New("it did not answer"))
+	defer cancel()
+	err := r.client.Ping(ctx)
+	if err == nil {
+		return nil
+	}
+	cause := cmp.Or(r.client.OutOfSight(), err)
+	if !r.client.Reached() {
+		return fmt.Errorf("cannot reach the cluster at %s: %w", r.client.Address(), cause)
+	}
+	return fmt.Errorf("%w: %w", kube.ErrOutOfSight, cause)
 }
 
 // outcome turns the error that ended a run into its result.

@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -77,8 +78,8 @@ func (r *run) connect() (err error) {
 	if r.client, err = kube.New(r.Config, r.emit); err != nil {
 		return err
 	}
-	r.client.OutageLimit = max(r.client.OutageLimit, r.Timeout)
-	go func() { _ = r.client.Ping(r.life) }() // real requests report what is wrong
+	r.client.OutageLimit = cmp.Or(r.Timeout, r.Waits.Progress, r.client.OutageLimit)
+	go r.client.Dial(r.life)
 	r.reader = live.Reader{Client: r.client, Emit: r.emit}
 	r.writer = &apply.Writer{Client: r.client, Emit: r.emit, Patience: r.Waits.Progress, Gate: unlocked}
 	r.startTracker(true)

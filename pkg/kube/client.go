@@ -6,10 +6,8 @@ import (
 	"context"
 	"net"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -21,7 +19,7 @@ import (
 // Client talks to one cluster. It has no rate limit, only a bound on the
 // requests under way at once.
 type Client struct {
-	// OutageLimit is how long one request is retried. Set it before the first request.
+	// OutageLimit is how long an outage may last before requests give up. Set it before the first request.
 	OutageLimit time.Duration
 
 	config *rest.Config
@@ -31,16 +29,13 @@ type Client struct {
 	emit   report.Sink
 	// patience is how long an answer may take before its connection is presumed dead.
 	patience time.Duration
-	slots    chan struct{}
+	window   *window
 
 	groups   sync.Map // schema.GroupVersion -> func() ([]Resource, error)
 	warnings sync.Map // server warnings already shown
 	contact  contact
+	versions versions
 }
-
-// Concurrency bounds the requests under way at once, watches apart. It stays
-// under the 100 streams that an API server allows on one connection.
-const Concurrency = 64
 
 const (
 	dialTimeout     = 5 * time.Second
@@ -49,7 +44,7 @@ const (
 
 // New returns a client. config.Timeout, if set, bounds each attempt at a request.
 func New(config *rest.Config, emit report.Sink) (*Client, error) {
-	c := &Client{OutageLimit: 10 * time.Minute, emit: emit, patience: defaultPatience, slots: make(chan struct{}, Concurrency)}
+	c := &Client{OutageLimit: 10 * time.Minute, emit: emit, patience: defaultPatience, window: newWindow()}
 	config = rest.CopyConfig(config)
 	if config.Timeout > 0 {
 		c.patience, config.Timeout = config.Timeout, 0 // a client-wide timeout would cut watches
@@ -60,6 +55,7 @@ func New(config *rest.Config, emit report.Sink) (*Client, error) {
 	c.dialer = connrotation.NewDialer(config.Dial)
 	config.Dial = c.dialer.DialContext
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		pingWhenQuiet(next)
 		return &firstConnection{next: next, open: make(chan struct{})}
 	})
 
@@ -71,41 +67,34 @@ func New(config *rest.Config, emit report.Sink) (*Client, error) {
 	if c.http, err = rest.HTTPClientFor(config); err != nil {
 		return nil, err
 	}
+	if config.ExecProvider != nil {
+		c.http.Transport = interruptible{c.http.Transport}
+	}
 	return c, nil
 }
+
+// Address returns the server's URL, without any password.
+func (c *Client) Address() string { return c.server.Redacted() }
 
 // Close ends the client's connections.
 func (c *Client) Close() { c.dialer.CloseAll() }
 
-// Ping sends one cheap request, and fails only if the cluster is out of sight.
-// It also opens the connection, so that the handshake can overlap other work.
+// Dial opens the connection, so that the handshake can overlap other work. Real requests report what is wrong.
+func (c *Client) Dial(ctx context.Context) {
+	_, _ = c.attempt(ctx, request{method: http.MethodGet, path: "/version", urgent: true}, false)
+}
+
+// Ping returns nil once the cluster answers, whatever it says.
 func (c *Client) Ping(ctx context.Context) error {
-	_, err := c.attempt(ctx, request{method: http.MethodGet, path: "/version", urgent: true}, false)
-	if err != nil && Transient(err) {
-		return err
+	_, err := c.do(ctx, request{method: http.MethodGet, path: "/version", urgent: true})
+	if _, answered := Status(err); answered {
+		return nil
 	}
-	return nil
+	return err
 }
 
-// firstConnection holds requests back until the first has its connection.
-// Otherwise each of them would pay for a TLS handshake that HTTP/2 then discards.
-type firstConnection struct {
-	next    http.RoundTripper
-	claimed atomic.Bool
-	open    chan struct{}
-}
-
-func (f *firstConnection) RoundTrip(r *http.Request) (*http.Response, error) {
-	if f.claimed.CompareAndSwap(false, true) {
-		open := sync.OnceFunc(func() { close(f.open) })
-		defer open()
-		trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { open() }}
-		return f.next.RoundTrip(r.WithContext(httptrace.WithClientTrace(r.Context(), trace)))
-	}
-	select {
-	case <-f.open:
-		return f.next.RoundTrip(r)
-	case <-r.Context().Done():
-		return nil, context.Cause(r.Context())
-	}
+// starting says whether the server declares that it is not ready yet.
+func (c *Client) starting(ctx context.Context) bool {
+	_, err := c.attempt(ctx, request{method: http.MethodGet, path: "/readyz", urgent: true}, false)
+	return err != nil && Transient(err)
 }

@@ -8,18 +8,27 @@ import (
 
 // contact remembers how the conversation with the server is going.
 type contact struct {
-	mu         sync.Mutex
-	made       bool          // the server has answered at least once
-	authorized bool          // and has accepted our credentials
-	lost       error         // why the latest request got no usable answer; nil if it did
-	skew       time.Duration // the server's clock minus ours, never overstated
+	mu sync.Mutex
+	history
+	lost error         // why the latest request got no usable answer; nil if it did
+	skew time.Duration // the server's clock minus ours, never overstated
 }
 
-func (c *contact) answered(response *http.Response) {
+type history struct {
+	made       bool      // the server has answered at least once
+	authorized bool      // and has accepted our credentials
+	shaken     bool      // some request has met a fault
+	lostSince  time.Time // no request has had a usable answer since; zero if the latest had
+}
+
+// answered notes a response, and the refusal that it holds, if any.
+func (c *contact) answered(response *http.Response, refusal error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.made, c.lost = true, nil
-	c.authorized = c.authorized || response.StatusCode != http.StatusUnauthorized
+	c.made = true
+	if refusal == nil || !Transient(refusal) {
+		c.authorized, c.lost, c.lostSince = true, nil, time.Time{}
+	}
 	if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
 		c.skew = time.Until(date)
 	}
@@ -28,13 +37,16 @@ func (c *contact) answered(response *http.Response) {
 func (c *contact) lose(cause error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.lost = cause
+	if c.lost == nil {
+		c.lostSince = time.Now()
+	}
+	c.lost, c.shaken = cause, true
 }
 
-func (c *contact) history() (made, authorized bool) {
+func (c *contact) soFar() history {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.made, c.authorized
+	return c.history
 }
 
 // OutOfSight returns why the cluster is not answering now, or nil if it is.
@@ -45,10 +57,7 @@ func (c *Client) OutOfSight() error {
 }
 
 // Reached says whether the server has ever answered.
-func (c *Client) Reached() bool {
-	made, _ := c.contact.history()
-	return made
-}
+func (c *Client) Reached() bool { return c.contact.soFar().made }
 
 // ServerTime returns the time on the server's clock, up to a second early.
 func (c *Client) ServerTime() time.Time {

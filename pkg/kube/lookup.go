@@ -22,7 +22,7 @@ func (c *Client) Lookup(ctx context.Context, typed string) (Resource, error) {
 		}
 	}
 	lists, err := c.preferredResources(ctx)
-	if err != nil {
+	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) { // a group that is down matters only if no other has the kind
 		return Resource{}, err
 	}
 	var found []schema.GroupVersionKind
@@ -37,6 +37,9 @@ func (c *Client) Lookup(ctx context.Context, typed string) (Resource, error) {
 	}
 	switch len(found) {
 	case 0:
+		if err != nil {
+			return Resource{}, fmt.Errorf("no API that answers has this kind: %w", err)
+		}
 		return Resource{}, ErrUnknownKind
 	case 1:
 		return c.Resolve(ctx, found[0])
@@ -56,8 +59,8 @@ func (c *Client) preferredResources(ctx context.Context) ([]*metav1.APIResourceL
 	retries := c.retries(request{method: "GET", path: "/apis"})
 	for {
 		lists, err := client.ServerPreferredResourcesWithContext(ctx)
-		if err == nil || discovery.IsGroupDiscoveryFailedError(err) { // a group that is down is not the one we can use
-			return lists, nil
+		if err == nil || discovery.IsGroupDiscoveryFailedError(err) {
+			return lists, err
 		}
 		if err := retries.wait(ctx, err); err != nil {
 			return nil, err

@@ -12,7 +12,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-const pageSize = 500
+const (
+	pageSize = 500
+	// listAttempts bounds how often a list starts again because its pages expired.
+	listAttempts = 20
+)
 
 // Selector narrows a list or a watch.
 type Selector struct{ Labels, Fields string }
@@ -98,18 +102,21 @@ func pages[T metav1.Object](ctx context.Context, c *Client, codec Codec[T], ref 
 	for expiries := 0; ; {
 		items, meta, err := page(ctx, c, codec, ref, query, pageSize)
 		switch {
-		case expired(err):
+		case expired(err) && expiries < listAttempts:
 			expiries++
 			query.Del("continue")
 			if err := Pause(ctx, Backoff(expiries)); err != nil {
 				return "", err
 			}
 			continue
+		case expired(err):
+			return "", OutageError{Request: "GET " + ref.path(), Fault: err.Error()}
 		case err != nil:
 			return "", err
 		}
 		visit(items, !query.Has("continue"))
 		if meta.Continue == "" {
+			c.versions.see(ref, meta.ResourceVersion)
 			return meta.ResourceVersion, nil
 		}
 		query.Set("continue", meta.Continue)

@@ -6,7 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"math"
+	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"strconv"
 	"strings"
@@ -28,6 +31,8 @@ type request struct {
 	body         []byte
 	// sensitive says that the server's words about this request may quote a Secret.
 	sensitive bool
+	// changes says that the request is a write, and no dry run.
+	changes bool
 	// urgent requests do not queue behind the others.
 	urgent bool
 	// before runs ahead of each attempt; see WriteOptions.Before.
@@ -40,40 +45,63 @@ var errSilent = errors.New("the server did not answer in time")
 
 // do sends a request until it gets an answer that trying again cannot change.
 func (c *Client) do(ctx context.Context, r request) ([]byte, error) {
-	retries := c.retries(r)
+	retries, unsure := c.retries(r), false
 	for {
-		data, err := c.attempt(ctx, r, retries.count > 0)
+		data, err := c.attempt(ctx, r, unsure)
 		if err == nil {
 			return data, nil
 		}
+		unsure = unsure || mayHaveCommitted(err)
 		if err := retries.wait(ctx, err); err != nil {
 			return nil, err
 		}
 	}
 }
 
-func (c *Client) attempt(ctx context.Context, r request, retry bool) ([]byte, error) {
+// mayHaveCommitted is false for a request that never left, or was turned away at the door.
+func mayHaveCommitted(err error) bool {
+	if status, answered := Status(err); answered {
+		return status.Code >= http.StatusInternalServerError || status.Code == http.StatusRequestTimeout
+	}
+	var network *net.OpError
+	return !errors.As(err, &network) || network.Op != "dial"
+}
+
+func (c *Client) attempt(ctx context.Context, r request, unsure bool) (data []byte, err error) {
 	if !r.urgent {
-		select {
-		case c.slots <- struct{}{}:
-			defer func() { <-c.slots }()
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+		leave, full := c.window.enter(ctx)
+		if full != nil {
+			return nil, unsentError{full}
 		}
+		defer func() { leave(err) }()
 	}
 	if r.before != nil {
-		if err := r.before(ctx, retry); err != nil {
+		if err := r.before(ctx, unsure); err != nil {
 			return nil, finalError{err}
 		}
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, c.patience, errSilent)
-	defer cancel()
+	if ctx.Err() != nil {
+		return nil, unsentError{context.Cause(ctx)}
+	}
+	ctx, stop := c.withPatience(ctx)
+	defer stop()
 	body, err := c.open(ctx, r)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = body.Close() }()
 	return io.ReadAll(body)
+}
+
+// withPatience bounds an attempt. Its clock starts after any credential plugin, which may wait for a person.
+func (c *Client) withPatience(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	clock := time.AfterFunc(math.MaxInt64, func() { cancel(errSilent) })
+	trace := &httptrace.ClientTrace{GetConn: func(string) { clock.Reset(c.patience) }}
+	return httptrace.WithClientTrace(ctx, trace), func() {
+		clock.Stop()
+		cancel(nil)
+	}
 }
 
 // open sends a request once and returns the body of a successful answer.
@@ -101,13 +129,15 @@ func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
 		}
 		return nil, err
 	}
-	c.contact.answered(response)
 	c.showWarnings(r, response)
 	if response.StatusCode/100 == 2 {
+		c.contact.answered(response, nil)
 		return response.Body, nil
 	}
 	defer func() { _ = response.Body.Close() }()
-	return nil, readStatus(response)
+	refusal := readStatus(response)
+	c.contact.answered(response, refusal)
+	return nil, refusal
 }
 
 func (c *Client) showWarnings(r request, response *http.Response) {

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -23,15 +24,40 @@ const (
 	firstPause = 50 * time.Millisecond
 	lastPause  = time.Second
 	// A cluster that has never answered is more likely a wrong address than an outage.
-	firstContactLimit = 3 * time.Second
+	firstContactLimit = 10 * time.Second
 	// Credentials that never worked get one refresh, and no more.
 	loginAttempts = 2
+	// Even late in an outage, a new request gets this many attempts.
+	leastAttempts = 3
 )
 
 // finalError is an error that no retry may follow.
 type finalError struct{ error }
 
 func (e finalError) Unwrap() error { return e.error }
+
+// unsentError is the end of a context, before an attempt was sent.
+type unsentError struct{ error }
+
+// OutageError is a request that was given up without a usable answer. It is an
+// ErrOutOfSight, and wraps the cause of its context's end, if that ended it.
+type OutageError struct {
+	// Request is the method and path, and Fault what the last attempt met.
+	Request, Fault string
+	ended          error
+}
+
+func (e OutageError) Error() string {
+	return fmt.Sprintf("%s: %s: %s", ErrOutOfSight, e.Request, e.Fault)
+}
+
+// Is reports that the error is an ErrOutOfSight.
+func (e OutageError) Is(target error) bool { return target == ErrOutOfSight }
+
+func (e OutageError) Unwrap() error { return e.ended }
+
+// Lasting returns the error apart from the end of its context.
+func (e OutageError) Lasting() error { return OutageError{Request: e.Request, Fault: e.Fault} }
 
 // throttledError is a refusal that came with Retry-After.
 type throttledError struct {
@@ -45,45 +71,95 @@ func (e throttledError) Unwrap() error { return e.error }
 type retries struct {
 	client  *Client
 	request request
-	began   time.Time
+	began   time.Time // of the first fault
 	count   int
+	logins  int
+	fault   string // the latest, fit to print
+	// confirmed says that the latest attempt went to a server that was ready.
+	confirmed bool
 }
 
-func (c *Client) retries(r request) *retries {
-	return &retries{client: c, request: r, began: time.Now()}
-}
+func (c *Client) retries(r request) *retries { return &retries{client: c, request: r} }
 
 // wait pauses before the next attempt, or returns the error to give up with.
 func (r *retries) wait(ctx context.Context, cause error) error {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
 	if final := (finalError{}); errors.As(cause, &final) {
 		return final.error
 	}
-	r.count++
-	made, authorized := r.client.contact.history()
-	switch {
-	case !made && (hopeless(cause) || time.Since(r.began) > firstContactLimit):
-		return fmt.Errorf("cannot reach the cluster at %s: %w", r.client.server.Redacted(), cause)
-	case apierrors.IsUnauthorized(cause) && !authorized && r.count >= loginAttempts:
-		return fmt.Errorf("the cluster at %s refused the credentials: %w", r.client.server.Redacted(), cause)
-	case !Transient(cause):
+	if ctx.Err() != nil {
+		if unsent := (unsentError{}); r.request.changes && !errors.As(cause, &unsent) && !refused(cause) {
+			r.fault = cmp.Or(r.fault, "the write got no answer")
+		}
+		return r.ended(ctx)
+	}
+	if !Transient(cause) && !r.deniedTooSoon(ctx, cause) {
 		return cause
-	case time.Since(r.began) > r.client.OutageLimit:
-		return fmt.Errorf("%w: %w", ErrOutOfSight, cause)
 	}
-	if r.request.sensitive {
-		cause = errors.New(Withhold(cause))
+	if r.count++; r.count == 1 {
+		r.began = time.Now()
 	}
-	r.client.contact.lose(cause)
-	r.client.emit(report.Retried{Request: r.request.String(), Cause: cause.Error()})
+	if r.fault = cause.Error(); r.request.sensitive {
+		r.fault = Withhold(cause)
+	}
+	r.client.contact.lose(errors.New(r.fault))
+	if err := r.giveUp(cause); err != nil {
+		return err
+	}
+	r.client.emit(report.Retried{Request: r.request.String(), Cause: r.fault})
 
 	pause := Backoff(r.count)
 	if throttled := (throttledError{}); errors.As(cause, &throttled) {
-		pause += throttled.after
+		pause += min(throttled.after, r.client.OutageLimit)
 	}
-	return Pause(ctx, pause)
+	if Pause(ctx, pause) != nil {
+		return r.ended(ctx)
+	}
+	return nil
+}
+
+// ended returns the error of a request whose context has ended.
+func (r *retries) ended(ctx context.Context) error {
+	if r.fault == "" {
+		return context.Cause(ctx)
+	}
+	return OutageError{Request: r.request.String(), Fault: r.fault, ended: context.Cause(ctx)}
+}
+
+// giveUp returns an error once a fault has outlasted the hope that it passes.
+func (r *retries) giveUp(cause error) error {
+	contact, server := r.client.contact.soFar(), r.client.Address()
+	lasted := time.Since(r.began)
+	if !contact.lostSince.IsZero() && r.count >= leastAttempts {
+		lasted = max(lasted, time.Since(contact.lostSince))
+	}
+	if apierrors.IsUnauthorized(cause) {
+		r.logins++
+	}
+	switch {
+	case !contact.made && (hopeless(cause) || lasted > min(firstContactLimit, r.client.OutageLimit)):
+		return fmt.Errorf("cannot reach the cluster at %s: %s", server, r.fault)
+	case !contact.authorized && r.logins >= loginAttempts:
+		return fmt.Errorf("the cluster at %s refused the credentials: %s", server, r.fault)
+	case lasted > r.client.OutageLimit:
+		return OutageError{Request: r.request.String(), Fault: r.fault}
+	}
+	return nil
+}
+
+// deniedTooSoon says whether a 403 may come from a server that has just
+// restarted, and denies everything until it has loaded its roles.
+func (r *retries) deniedTooSoon(ctx context.Context, cause error) bool {
+	status, _ := Status(cause)
+	if r.confirmed || status.Code != http.StatusForbidden || !strings.Contains(status.Message, `" cannot `) || !r.client.contact.soFar().shaken {
+		return false
+	}
+	r.confirmed = !r.client.starting(ctx)
+	return true
+}
+
+func refused(err error) bool {
+	_, answered := Status(err)
+	return answered && !Transient(err)
 }
 
 // Backoff returns the pause before the nth retry.
@@ -116,16 +192,17 @@ func Transient(err error) bool {
 		return true
 	}
 	switch status.Code {
-	case http.StatusUnauthorized, http.StatusRequestTimeout, http.StatusTooManyRequests,
-		http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+	case http.StatusUnauthorized, http.StatusRequestTimeout, http.StatusTooManyRequests:
 		return !denied(status)
+	case http.StatusForbidden:
+		return strings.Contains(status.Message, "not yet ready to handle request")
 	case http.StatusInternalServerError:
 		// The server also answers 500 to objects that it can never accept.
 		return !denied(status) && !WebhookUnreachable(err) && !containsAny(status.Message,
 			"typed patch object", "typed live object", "failed to convert", "failed to merge", "failed to prune",
 			"request is too large", "larger than max", "Too long", "failed to allocate", "returned invalid")
 	}
-	return false
+	return status.Code >= http.StatusBadGateway && !denied(status)
 }
 
 func denied(status metav1.Status) bool { return strings.Contains(status.Message, "denied the request") }

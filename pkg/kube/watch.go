@@ -38,7 +38,7 @@ func Watch[T metav1.Object](ctx context.Context, c *Client, codec Codec[T], ref 
 			return err
 		}
 		handler.Listed(items)
-		w := watcher[T]{client: c, codec: codec, handler: handler, version: version, request: request{
+		w := watcher[T]{client: c, codec: codec, ref: ref, handler: handler, version: version, request: request{
 			method: http.MethodGet, path: ref.path(), query: selector.query(), accept: codec.watchType,
 		}}
 		if err := w.follow(ctx); !errors.Is(err, errRelist) {
@@ -55,6 +55,7 @@ var errRelist = errors.New("the watch cannot resume")
 type watcher[T metav1.Object] struct {
 	client  *Client
 	codec   Codec[T]
+	ref     Ref
 	request request
 	handler Handler[T]
 	version string // of the last event handled
@@ -104,6 +105,7 @@ func (w *watcher[T]) stream(ctx context.Context) error {
 			return err
 		}
 		w.version = item.GetResourceVersion()
+		w.client.versions.see(w.ref, w.version)
 		switch kind {
 		case watch.Added, watch.Modified:
 			w.handler.Changed(item)

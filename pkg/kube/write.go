@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"net/url"
 
@@ -23,8 +24,11 @@ type WriteOptions struct {
 	Manager string
 	// Urgent writes do not queue behind other requests.
 	Urgent bool
-	// Before runs just ahead of each attempt, and its error ends the write. On a
-	// retry the attempt before may have been committed. It may send only urgent requests.
+	// Once marks the creation of an object under a free name. If an answer is lost,
+	// the write returns what that attempt created, even if it is gone again.
+	Once bool
+	// Before runs just ahead of each attempt, and its error ends the write. retry
+	// says that an earlier attempt may have been committed. It may send only urgent requests.
 	Before func(ctx context.Context, retry bool) error
 }
 
@@ -33,9 +37,9 @@ func (c *Client) Apply(ctx context.Context, ref Ref, body any, options WriteOpti
 	return c.write(ctx, http.MethodPatch, ref, string(types.ApplyYAMLPatchType), body, options)
 }
 
-// Create sends a create. After a lost answer, the retry gets AlreadyExists.
+// Create sends a create. After a lost answer the retry gets AlreadyExists, unless it is made Once.
 func (c *Client) Create(ctx context.Context, ref Ref, body any, options WriteOptions) (*Object, error) {
-	return c.write(ctx, http.MethodPost, ref.Resource.In(ref.Namespace), runtime.ContentTypeJSON, body, options)
+	return c.write(ctx, http.MethodPost, ref, runtime.ContentTypeJSON, body, options)
 }
 
 // Update replaces an object.
@@ -80,12 +84,26 @@ func (c *Client) write(ctx context.Context, method string, ref Ref, contentType 
 	if options.DryRun {
 		query.Set("dryRun", metav1.DryRunAll)
 	}
-	answer, err := c.do(ctx, request{
+	r := request{
 		method: method, path: ref.path(), query: query, contentType: contentType, body: data,
-		sensitive: ref.Resource == Secrets, urgent: options.Urgent, before: options.Before,
-	})
+		sensitive: ref.Resource == Secrets, changes: !options.DryRun, urgent: options.Urgent, before: options.Before,
+	}
+	if method == http.MethodPost {
+		r.path = ref.Resource.In(ref.Namespace).path()
+	}
+	if options.Once {
+		r.before = c.newCreation(ref, data).guard(options.Before)
+	}
+	answer, err := c.do(ctx, r)
+	if earlier := (committedError{}); errors.As(err, &earlier) {
+		answer, err = earlier.object.Raw, nil
+	}
 	if err != nil {
 		return nil, err
 	}
-	return parseObject(answer)
+	object, err := parseObject(answer)
+	if r.changes {
+		c.versions.see(ref, object.ResourceVersion)
+	}
+	return object, err
 }
