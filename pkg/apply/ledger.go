@@ -20,7 +20,7 @@ var (
 	// ErrOvertaken says that the record changed after it was read, so the plan is out of date.
 	ErrOvertaken = errors.New("another run has changed the release since this one read it")
 	// ErrLockLost says that the lock expired and another run took it.
-	ErrLockLost = errors.New("this run lost the release's lock to another, and stopped writing")
+	ErrLockLost = errors.New("this run lost the release's lock and stopped writing: another run took it over, or the record was deleted; check which version is live")
 )
 
 // Ledger is one run's hold on a release's record and lock. It writes nothing
@@ -30,6 +30,7 @@ type Ledger struct {
 	release release.Release
 	stored  release.Stored
 	intent  func() release.Record
+	lease   time.Duration
 
 	turn       chan struct{} // one write to the record at a time
 	lock       release.Lock
@@ -45,7 +46,7 @@ type Ledger struct {
 // an intent in the same write.
 func NewLedger(client *kube.Client, owner release.Release, stored release.Stored, holder string, lease time.Duration, intent func() release.Record) *Ledger {
 	l := &Ledger{
-		client: client, release: owner, stored: stored, intent: intent, current: stored.Object,
+		client: client, release: owner, stored: stored, intent: intent, lease: lease, current: stored.Object,
 		turn: make(chan struct{}, 1), lock: release.Lock{Holder: holder, Token: rand.Text(), Seconds: lease.Seconds()},
 	}
 	l.renewals, l.stop = context.WithCancel(context.Background())
@@ -73,7 +74,9 @@ func (l *Ledger) Hold(ctx context.Context) error {
 
 func (l *Ledger) safe() bool {
 	until := l.safeUntil.Load()
-	return until != nil && time.Now().Before(*until)
+	now := time.Now()
+	// Only the wall clock runs on while a machine is suspended.
+	return until != nil && now.Before(*until) && now.Round(0).Before(*until)
 }
 
 // renew takes or extends the lock.
@@ -96,13 +99,27 @@ func (l *Ledger) renew(ctx context.Context) error {
 	l.safeUntil.Store(&until)
 	if !l.held {
 		l.held = true
-		go l.keepRenewing()
+		go l.keepRenewing(l.lock.RenewEvery())
 	}
+	// A lease that is over by the time the answer comes would never allow a write.
+	l.lock.Seconds = max(l.lease, 3*time.Since(sent)).Seconds()
 	return nil
 }
 
-func (l *Ledger) keepRenewing() {
-	for kube.Pause(l.renewals, l.lock.Lease()/4) == nil {
+// Intend replaces the recorded intent, before writes that the first did not foresee.
+func (l *Ledger) Intend(ctx context.Context, intent release.Record) error {
+	if err := l.Hold(ctx); err != nil || !l.release.Named() {
+		return err
+	}
+	contents, err := intent.Encode()
+	if err != nil {
+		return err
+	}
+	return l.inTurn(ctx, func() error { return l.save(ctx, contents, release.LockOf(l.current), new(time.Time)) })
+}
+
+func (l *Ledger) keepRenewing(every time.Duration) {
+	for kube.Pause(l.renewals, every) == nil {
 		// If this fails, the next write meets the same error in Hold.
 		_ = l.inTurn(l.renewals, func() error { return l.renew(l.renewals) })
 	}

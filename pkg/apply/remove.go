@@ -27,9 +27,6 @@ func (w *Writer) Remove(ctx context.Context, removals []plan.Removal, action rep
 		if removal.Fate == plan.Hold || removal.Fate == plan.Spare {
 			w.Emit(report.Acted{ID: removal.ID, Action: report.Kept, Reason: removal.Reason})
 		}
-		if removal.Fate == plan.Spare || removal.Fate == plan.Forget {
-			w.drop(removal.ID, true)
-		}
 	}
 	var stuck manifest.Problems
 	for _, wave := range plan.Waves(removals) {
@@ -47,6 +44,12 @@ func (w *Writer) Remove(ctx context.Context, removals []plan.Removal, action rep
 			return stuck, err
 		}
 	}
+	// This comes last because an entry can be the only trace of stranded pods.
+	for _, removal := range removals {
+		if removal.Fate == plan.Spare || removal.Fate == plan.Forget {
+			w.drop(removal.ID, true)
+		}
+	}
 	return stuck, nil
 }
 
@@ -55,11 +58,14 @@ func (w *Writer) deleteWave(ctx context.Context, wave []plan.Removal, action rep
 	lingering := map[kube.Ref][]plan.Removal{}
 	var mu sync.Mutex
 	err := All(wave, func(removal plan.Removal) error {
-		gone, err := w.Client.Delete(ctx, removal.Ref(), removal.Live.UID, metav1.DeletePropagationBackground, w.real())
-		if err != nil {
-			return refusal(manifest.Problem{ID: removal.ID, Message: "it cannot be deleted: "}, removal.Resource, err)
+		gone := false
+		if !removal.UnderWay() {
+			var err error
+			if gone, err = w.Client.Delete(ctx, removal.Ref(), removal.Live.UID, metav1.DeletePropagationBackground, w.real()); err != nil {
+				return refusal(manifest.Problem{ID: removal.ID, Message: "it cannot be deleted: "}, removal.Resource, err)
+			}
+			w.Emit(report.Acted{ID: removal.ID, Action: action, Reason: removal.Reason})
 		}
-		w.Emit(report.Acted{ID: removal.ID, Action: action})
 		if w.drop(removal.ID, gone); !gone {
 			mu.Lock()
 			defer mu.Unlock()
@@ -83,11 +89,15 @@ func (w *Writer) awaitWave(ctx context.Context, lingering map[kube.Ref][]plan.Re
 		if err != nil && (limited.Err() == nil || len(left) == 0) {
 			return err
 		}
+		held := make(map[string]*kube.Object, len(left))
+		for _, object := range left {
+			held[object.Name] = object
+		}
 		var stuck manifest.Problems
 		for _, removal := range lingering[collection] {
-			i := slices.IndexFunc(left, func(object *kube.Object) bool { return object.Name == removal.Name })
-			if w.drop(removal.ID, i < 0); i >= 0 {
-				stuck = append(stuck, manifest.Problem{ID: removal.ID, Message: "it is still being deleted" + plan.HeldBy(left[i])})
+			object := held[removal.Name]
+			if w.drop(removal.ID, object == nil); object != nil {
+				stuck = append(stuck, manifest.Problem{ID: removal.ID, Message: "it is still being deleted" + plan.HeldBy(object)})
 			}
 		}
 		return stuck.Err()

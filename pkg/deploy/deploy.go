@@ -42,10 +42,10 @@ func (r *run) check(ctx context.Context, world plan.World) (checked *plan.Plan, 
 		r.hideLiveSecrets(checked)
 		// The dry runs are independent of what is pruned, so they share a round trip.
 		pruneErr := make(chan error)
-		leaving := plan.Leaving(world, checked)
+		leaving, rolls := plan.Leaving(world, checked), checked.Writes()
 		go func() {
 			var err error
-			removals, err = r.checkPrune(ctx, world, leaving)
+			removals, err = r.checkPrune(ctx, world, leaving, rolls)
 			pruneErr <- err
 		}()
 		invalid := r.writer.Check(ctx, checked.Steps(), plan.NewPending(checked, checked.Steps()))
@@ -62,18 +62,31 @@ func (r *run) deploy(ctx context.Context, world plan.World, checked *plan.Plan) 
 	if errors.Is(err, apply.ErrOvertaken) && checked.Writes() {
 		return errReplan
 	}
-	if err == nil {
-		err = r.prune(ctx, world, checked)
+	if err != nil {
+		if err = r.afterDeadline(err); r.RollbackOnFailure && r.mayRollBack(err) {
+			r.rollBack(world, checked, ledger)
+		}
+		return r.closeLedger(ctx, ledger, plan.Progressed(world, checked, r.writer.Journal()), err)
 	}
-	if err = r.afterDeadline(err); r.RollbackOnFailure && r.mayRollBack(err) {
-		r.rollBack(world, checked)
-	}
+	r.adviseOnHelm(world)
+	// A failed prune is not rolled back: what the old version needs may be gone.
+	err = r.afterDeadline(r.prune(ctx, world, checked))
+	return r.closeLedger(ctx, ledger, plan.Succeeded(world, checked, r.writer.Journal()), err)
+}
 
-	final := plan.Progressed(world, checked, r.writer.Journal())
-	if err == nil {
-		final = plan.Succeeded(world, checked, r.writer.Journal())
+// adviseOnHelm warns that Helm still lists the objects that were adopted from it.
+func (r *run) adviseOnHelm(world plan.World) {
+	advised := map[release.Release]bool{}
+	for _, item := range world.Items {
+		if world.Rivals[item.ID()] == "" {
+			continue
+		}
+		if helm := release.HelmOf(item.Live); helm.Named() && !advised[helm] {
+			advised[helm] = true
+			r.notice(report.Warning, fmt.Sprintf("Helm %s still lists the adopted objects, and helm uninstall would delete them. "+
+				"To make Helm forget it: kubectl delete secret -n %s -l owner=helm,name=%s", helm, helm.Namespace, helm.Name))
+		}
 	}
-	return r.closeLedger(ctx, ledger, final, err)
 }
 
 // Plan shows what Deploy would do. With exitCode, it exits 2 if that is anything.

@@ -26,14 +26,14 @@ func (r *run) read(ctx context.Context, items []plan.Item) (world plan.World, er
 // exclusively does work on a reading of the cluster that no other run of the
 // release is changing, and again if one starts first.
 func (r *run) exclusively(ctx context.Context, items []plan.Item, work func(plan.World) error) error {
-	expired := ""
+	var expired release.Lock
 	for {
 		world, err := r.read(ctx, items)
 		if err != nil {
 			return err
 		}
 		lock := release.LockOf(world.Stored.Object)
-		if lock == nil || world.Stored.Version() == expired {
+		if lock == nil || *lock == expired {
 			if err := work(world); !errors.Is(err, errReplan) {
 				return err
 			}
@@ -42,7 +42,7 @@ func (r *run) exclusively(ctx context.Context, items []plan.Item, work func(plan
 		r.notice(report.Info, fmt.Sprintf("Waiting for the lock on %s, held by %s.", r.release, lock.Holder))
 		idle := r.doing
 		r.doing = "while waiting for the lock held by " + lock.Holder
-		if expired, err = r.reader.AwaitUnlocked(ctx, r.release); err != nil {
+		if expired, err = r.reader.AwaitUnlocked(ctx, r.release, world.Stored.Object); err != nil {
 			return err
 		}
 		r.doing = idle
@@ -66,6 +66,11 @@ func (r *run) closeLedger(ctx context.Context, ledger *apply.Ledger, final relea
 	err := ledger.Close(tidy, final, result == nil)
 	switch {
 	case err == nil || errors.Is(err, apply.ErrOvertaken):
+		return result
+	case errors.Is(result, apply.ErrLockLost):
+		return result
+	case result != nil && errors.Is(err, apply.ErrLockLost):
+		r.notice(report.Warning, "Another run took over the release's lock during this one.")
 		return result
 	case result != nil:
 		r.notice(report.Warning, "The release's lock could not be freed, and will expire by itself: "+err.Error())

@@ -3,8 +3,10 @@ package deploy
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/rollwatch/rollwatch/pkg/apply"
+	"github.com/rollwatch/rollwatch/pkg/manifest"
 	"github.com/rollwatch/rollwatch/pkg/plan"
 	"github.com/rollwatch/rollwatch/pkg/release"
 	"github.com/rollwatch/rollwatch/pkg/report"
@@ -16,11 +18,24 @@ func (r *run) judge(ctx context.Context, entries []release.Entry, staying []plan
 	if err != nil {
 		return nil, err
 	}
+	if err := denials(removals); err != nil && !policy.NoPrune {
+		return nil, err
+	}
 	around := plan.Surroundings{Release: r.release, Staying: staying}
 	if !policy.PruneData && !policy.NoPrune {
 		err = r.reader.ClaimOwners(ctx, &around, removals)
 	}
 	return plan.Judge(removals, around, policy), err
+}
+
+func denials(removals []plan.Removal) error {
+	var problems manifest.Problems
+	for _, removal := range removals {
+		if removal.Denied != nil {
+			problems = append(problems, manifest.Problem{ID: removal.ID, Message: "it is to be removed, but cannot be read: " + removal.Denied.Error()})
+		}
+	}
+	return problems.Err()
 }
 
 // spareUsed holds back the removals that pods still use.
@@ -30,13 +45,17 @@ func (r *run) spareUsed(ctx context.Context, removals []plan.Removal, around pla
 }
 
 // checkPrune refuses a deploy whose prune would be too large, or would be refused.
-func (r *run) checkPrune(ctx context.Context, world plan.World, leaving []release.Entry) ([]plan.Removal, error) {
+func (r *run) checkPrune(ctx context.Context, world plan.World, leaving []release.Entry, rolls bool) ([]plan.Removal, error) {
 	removals, err := r.judge(ctx, leaving, world.Items, r.Policy)
 	if err == nil && !r.AllowMassPrune {
 		err = plan.MassPrune(world, removals)
 	}
+	if err == nil && !rolls {
+		// No pod is about to change, so what one uses now will stay, and needs no dry run.
+		removals, err = r.spareUsed(ctx, removals, plan.Surroundings{})
+	}
 	if err == nil {
-		err = r.writer.CheckRemovals(ctx, removals)
+		err = r.writer.CheckRemovals(ctx, slices.DeleteFunc(slices.Clone(removals), plan.Removal.UnderWay))
 	}
 	return removals, err
 }

@@ -16,25 +16,33 @@ func (r *run) mayRollBack(err error) bool {
 }
 
 // rollBack undoes a failed deploy, within a time limit of its own. The deploy's result stands.
-func (r *run) rollBack(world plan.World, deployed *plan.Plan) {
+func (r *run) rollBack(world plan.World, deployed *plan.Plan, ledger *apply.Ledger) {
 	ctx, cancel := r.withDeadline()
 	defer cancel()
-	rollback, err := plan.Undo(world, r.Policy, deployed, r.writer.Journal())
+	r.tracker.Close() // it must replace no more pods with the failed revision
+	journal := r.writer.Journal()
+	rollback, err := plan.Undo(world, r.Policy, deployed, journal)
 	if err == nil {
-		for _, step := range rollback.Irreversible {
-			r.emit(report.Notice{Level: report.Warning, ID: step.ID(), Message: "It is not rolled back."})
-		}
+		r.reader.Warn(rollback.Irreversible)
 		if rollback.Empty() {
+			r.notice(report.Info, "There is nothing to roll back.")
 			return
 		}
 		r.notice(report.Info, "Rolling back what this deploy changed.")
+		err = ledger.Intend(ctx, plan.RollingBack(world, deployed, journal, rollback))
+	}
+	if err == nil {
 		err = r.afterDeadline(r.undo(ctx, rollback))
 	}
 	switch {
 	case err == nil:
-		r.notice(report.Info, "The rollback succeeded.")
-	case r.life.Err() == nil:
-		r.notice(report.Warning, "The rollback did not succeed: "+err.Error())
+		r.emit(report.RolledBack{Verdict: report.Succeeded})
+	case r.life.Err() != nil:
+		r.emit(report.RolledBack{Verdict: report.Unfinished, Message: "it was interrupted"})
+	case r.outcome(err).ExitCode == ExitTimeout:
+		r.emit(report.RolledBack{Verdict: report.TimedOut, Message: err.Error()})
+	default:
+		r.emit(report.RolledBack{Verdict: report.Failed, Message: err.Error()})
 	}
 }
 
@@ -44,6 +52,10 @@ func (r *run) undo(ctx context.Context, rollback *plan.Rollback) error {
 	if err := r.remove(ctx, rollback.Interceptors, nil, plan.Policy{}, report.Deleted); err != nil {
 		return err
 	}
+	// One object that cannot go back must not keep the others from it.
+	oneWay := r.writer.OneWay(ctx, rollback)
+	r.reader.Warn(oneWay)
+	rollback.Skip(oneWay)
 	if err := r.rollOut(ctx, &rollback.Plan); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -43,7 +44,7 @@ func (r Reader) Removals(ctx context.Context, entries []release.Entry, owner rel
 		return nil, err
 	}
 	removals := make([]plan.Removal, len(entries))
-	var refs []kube.Ref
+	collections := map[kube.Ref][]*plan.Removal{}
 	for i, entry := range entries {
 		kind := kinds[entry.GroupKind().WithVersion(entry.Version)]
 		removals[i] = plan.Removal{Entry: entry, Resource: kind.resource}
@@ -53,14 +54,65 @@ func (r Reader) Removals(ctx context.Context, entries []release.Entry, owner rel
 		case kind.err != nil:
 			removals[i].Fate, removals[i].Reason = plan.Hold, "its API does not answer"
 		default:
-			refs = append(refs, removals[i].Ref())
+			collection := kind.resource.In(entry.Namespace)
+			collections[collection] = append(collections[collection], &removals[i])
 		}
 	}
-	fetched, err := r.fetch(ctx, refs, owner)
-	for i, removal := range removals {
-		removals[i].Live = fetched.found[removal.Ref()]
+	err = each(ctx, slices.Collect(maps.Values(collections)), func(ctx context.Context, members []*plan.Removal) error {
+		return r.fillRemovals(ctx, members, owner)
+	})
+	if err != nil {
+		return nil, err
 	}
-	return removals, err
+	stranded, err := r.strandedPods(ctx, removals)
+	return append(removals, stranded...), err
+}
+
+// fillRemovals reads the removals of one collection. What cannot be read stays recorded.
+func (r Reader) fillRemovals(ctx context.Context, removals []*plan.Removal, owner release.Release) error {
+	refs := make([]kube.Ref, len(removals))
+	for i, removal := range removals {
+		refs[i] = removal.Ref()
+	}
+	fetched, err := r.fetch(ctx, refs, owner)
+	for _, removal := range removals {
+		switch {
+		case apierrors.IsForbidden(err):
+			removal.Fate, removal.Reason, removal.Denied = plan.Hold, "this account cannot read it", err
+		case kube.WebhookUnreachable(err):
+			removal.Fate, removal.Reason = plan.Hold, "its conversion webhook does not answer"
+		case err != nil:
+			return err
+		default:
+			removal.Live = fetched.found[removal.Ref()]
+		}
+	}
+	return nil
+}
+
+// strandedPods finds the pods that an interrupted recreation of a StatefulSet left without an owner.
+func (r Reader) strandedPods(ctx context.Context, removals []plan.Removal) ([]plan.Removal, error) {
+	var stranded []plan.Removal
+	for _, set := range removals {
+		if set.Pods == "" || set.Fate != plan.Remove || set.Live != nil && !set.UnderWay() {
+			continue
+		}
+		pods, err := kube.List(ctx, r.Client, kube.JSON, kube.Pods.In(set.Namespace), kube.Selector{Labels: set.Pods})
+		if err != nil {
+			return nil, err
+		}
+		for _, pod := range pods {
+			unowned := len(pod.OwnerReferences) == 0 || set.Live != nil && metav1.IsControlledBy(pod, set.Live)
+			if unowned && pod.GenerateName == set.Name+"-" && pod.Labels[appsv1.StatefulSetPodNameLabel] == pod.Name {
+				id := manifest.ID{Kind: kube.Pods.Kind, Namespace: pod.Namespace, Name: pod.Name}
+				stranded = append(stranded, plan.Removal{
+					Entry: release.Entry{ID: id, UID: pod.UID, Depth: set.Depth}, Resource: kube.Pods, Live: pod,
+					Stranded: true, Reason: "an interrupted recreation of " + set.ID.String() + " left it behind",
+				})
+			}
+		}
+	}
+	return stranded, nil
 }
 
 // ClaimOwners adds to the surroundings whatever owns a claim that a removal could take along.

@@ -1,7 +1,6 @@
 package live
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -25,8 +24,7 @@ func (r Reader) rivals(ctx context.Context, items []plan.Item, ours release.Rele
 		if other := release.Of(item.Live); other.Named() {
 			claims[other] = append(claims[other], item.ID())
 		}
-		if name := item.Live.Annotations["meta.helm.sh/release-name"]; name != "" {
-			other := release.Release{Name: name, Namespace: cmp.Or(item.Live.Annotations["meta.helm.sh/release-namespace"], ours.Namespace)}
+		if other := release.HelmOf(item.Live); other.Named() {
 			helmClaims[other] = append(helmClaims[other], item.ID())
 		}
 	}

@@ -4,6 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 	"github.com/rollwatch/rollwatch/pkg/release"
@@ -38,15 +41,41 @@ func Intent(world World, plan *Plan) release.Record {
 			ID: step.ID(), Version: step.Resource.Version, Counted: record.Entries[step.ID()].Counted,
 			Unfinished: step.Event != "", Depth: step.depth,
 		}
-		switch {
+		switch old := record.Entries[entry.ID]; {
 		case step.Live == nil:
-			entry.Replicas = record.Entries[entry.ID].Replicas
+			entry.Replicas, entry.Pods = old.Replicas, old.Pods
 		case step.Action != report.Recreated && !step.Deferred && !step.Stale:
 			entry.UID = step.Live.UID
-		case step.holdReplicas && step.liveReplicas() != nil:
-			entry.Replicas = json.Number(fmt.Sprint(step.liveReplicas()))
+		default:
+			entry = recreating(entry, step)
 		}
 		record.Entries[entry.ID] = entry
+	}
+	return record
+}
+
+// recreating notes in an entry what would be lost if a run ended between a deletion and the creation.
+func recreating(entry release.Entry, step *Step) release.Entry {
+	if step.holdReplicas && step.liveReplicas() != nil {
+		entry.Replicas = json.Number(fmt.Sprint(step.liveReplicas()))
+	}
+	var set appsv1.StatefulSet
+	if step.Resource == kube.StatefulSets && step.Live.Decode(&set) == nil {
+		entry.Pods = metav1.FormatLabelSelector(set.Spec.Selector)
+	}
+	return entry
+}
+
+// RollingBack returns the record to store before a rollback: what it creates,
+// hooks included, gets a UID that no record has yet.
+func RollingBack(world World, deployed *Plan, journal Journal, rollback *Rollback) release.Record {
+	record, intent := Progressed(world, deployed, journal), Intent(world, deployed)
+	for step := range rollback.Steps() {
+		if step.Event != "" {
+			record.Entries[step.ID()] = release.Entry{ID: step.ID(), Version: step.Resource.Version, Unfinished: true}
+		} else if step.Action != report.Restored {
+			record.Entries[step.ID()] = intent.Entries[step.ID()]
+		}
 	}
 	return record
 }
@@ -70,7 +99,7 @@ func Progressed(world World, plan *Plan, journal Journal) release.Record {
 		}
 		entry.Unfinished = write.Step.Event != "" && !write.EventDone
 		if write.After != nil {
-			entry.UID, entry.Replicas = write.After.UID, ""
+			entry.UID, entry.Replicas, entry.Pods = write.After.UID, "", ""
 		}
 		record.Entries[id] = entry
 	}

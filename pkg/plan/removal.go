@@ -33,8 +33,15 @@ type Removal struct {
 	Resource kube.Resource
 	Live     *kube.Object // nil if absent
 	Fate     Fate
-	Reason   string // why it stays
+	Reason   string // for the user
+	// Denied is the server's refusal to show the object.
+	Denied error
+	// Stranded marks a pod whose StatefulSet was deleted for a recreation that never came.
+	Stranded bool
 }
+
+// UnderWay says that the object has been deleted already, and only has to go.
+func (r Removal) UnderWay() bool { return r.Live != nil && r.Live.DeletionTimestamp != nil }
 
 // Ref points to the object.
 func (r Removal) Ref() kube.Ref { return r.Resource.At(r.Namespace, r.Name) }
@@ -85,16 +92,18 @@ func Judge(removals []Removal, around Surroundings, policy Policy) []Removal {
 
 func (s Surroundings) fate(r Removal, staying map[types.UID]bool, policy Policy) (Fate, string) {
 	switch {
-	case r.Live == nil || staying[r.Live.UID] || !s.stillOwns(r):
+	case r.Live == nil && r.Pods != "" && policy.NoPrune:
+		return Hold, "pruning is off"
+	case r.Live == nil || staying[r.Live.UID] || !r.Stranded && !s.stillOwns(r):
 		return Forget, ""
+	case policy.NoPrune:
+		return Hold, "pruning is off"
 	case r.Resource == kube.Secrets && r.Name == ejson.KeysSecret:
 		return Spare, "it holds the keys to secrets.ejson"
 	case keepRequested(r.Live):
 		return Spare, "it is annotated to be kept"
-	case policy.NoPrune:
-		return Hold, "pruning is off"
-	case policy.PruneData:
-		return Remove, ""
+	case policy.PruneData || r.Stranded:
+		return Remove, r.Reason
 	case len(s.Staying) > 0 && settingsOf(r.Resource, r.Live).Method != manifest.MethodApply:
 		return Hold, "objects with deploy-method-override are not pruned; --prune-data deletes it"
 	case holdsData(r.Resource):

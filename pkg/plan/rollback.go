@@ -20,8 +20,8 @@ type Rollback struct {
 	Interceptors []release.Entry
 	// Created are the other new objects, to be removed once the old ones work again.
 	Created []release.Entry
-	// Irreversible are Jobs and Pods, which would run again, and objects whose API version changed with their CRD.
-	Irreversible []*Step
+	// Irreversible says which objects stay as the deploy left them, and why.
+	Irreversible manifest.Problems
 }
 
 // Empty says that the deploy changed nothing that could be undone.
@@ -36,14 +36,14 @@ func Undo(world World, policy Policy, deployed *Plan, journal Journal) (*Rollbac
 		restore := Stage{Name: "restoring " + stage.Name}
 		for _, step := range stage.Steps {
 			write, tried := journal.Writes[step.ID()]
-			switch {
+			switch reason := irreversible(step, world.Stored.Entries[step.ID()]); {
 			case !tried || step.Event != "" || write.After == nil && step.Action != report.Recreated:
+			case reason != "":
+				rollback.Irreversible = append(rollback.Irreversible, step.Problem("it is not rolled back: "+reason))
 			case step.Live == nil && interceptsRequests(step.Resource):
 				rollback.Interceptors = append(rollback.Interceptors, write.Removal().Entry)
 			case step.Live == nil:
 				rollback.Created = append(rollback.Created, write.Removal().Entry)
-			case step.RunsOnce() || step.NewKind:
-				rollback.Irreversible = append(rollback.Irreversible, step)
 			default:
 				undo, err := restoration(step, write.After)
 				if err != nil {
@@ -57,14 +57,55 @@ func Undo(world World, policy Policy, deployed *Plan, journal Journal) (*Rollbac
 		}
 	}
 	if deployed.Upgrade && !rollback.Empty() {
-		b := newBuilder(world, policy)
-		for id := range journal.Writes {
-			b.ran[id] = true
-		}
-		rollback.Stages = slices.Concat(b.hookStages(manifest.PreRollback), rollback.Stages)
-		rollback.After = b.hookStages(manifest.PostRollback)
+		return rollback, rollback.addHooks(newBuilder(world, policy), journal)
 	}
 	return rollback, nil
+}
+
+// addHooks puts the rollback hooks around the restorations, after whatever they
+// use that the deploy did not get to create.
+func (r *Rollback) addHooks(b *builder, journal Journal) error {
+	for id := range journal.Writes {
+		b.ran[id] = true
+	}
+	pre, post := b.hookStages(manifest.PreRollback), b.hookStages(manifest.PostRollback)
+	needs := b.missingFor(slices.Concat(pre, post))
+	for i, stage := range needs {
+		needs[i].Steps = slices.DeleteFunc(stage.Steps, func(step *Step) bool { return journal.Writes[step.ID()].After != nil })
+		for _, step := range needs[i].Steps {
+			r.Created = append(r.Created, release.Entry{ID: step.ID(), Version: step.Resource.Version})
+		}
+	}
+	r.Stages, r.After = slices.Concat(needs, pre, r.Stages), post
+	return b.refusals(&Plan{Stages: pre, After: post}).Err()
+}
+
+// irreversible says why a write cannot be undone, if it cannot.
+func irreversible(step *Step, recorded release.Entry) string {
+	switch {
+	case step.Live == nil && recorded.Pods != "":
+		return "deleting it would delete pods that ran before this deploy"
+	case step.Live == nil:
+		return ""
+	case step.Live.DeletionTimestamp != nil:
+		return "the earlier one was being deleted"
+	case step.RunsOnce():
+		return "the earlier one would run again"
+	case step.NewKind:
+		return "its API version changed with its CRD"
+	}
+	return ""
+}
+
+// Skip leaves out the restorations that have a problem.
+func (r *Rollback) Skip(problems manifest.Problems) {
+	skipped := map[manifest.ID]bool{}
+	for _, problem := range problems {
+		skipped[problem.ID] = true
+	}
+	for i, stage := range r.Stages {
+		r.Stages[i].Steps = slices.DeleteFunc(stage.Steps, func(step *Step) bool { return skipped[step.ID()] })
+	}
 }
 
 // restoration returns the step that reverses one write. A patch from the write's
@@ -77,6 +118,10 @@ func restoration(step *Step, after *kube.Object) (*Step, error) {
 	undo.Settings = settingsOf(step.Resource, step.Live)
 	if undo.Settings.Rules == nil {
 		undo.Settings.Rules = step.Settings.Rules // they may come from the CRD
+	}
+	if step.Settings.ReplacePods != manifest.ReplaceNever && textAt(before, "spec", "updateStrategy", "type") == "OnDelete" {
+		// The pods that this deploy replaced are among its changes.
+		undo.Settings.ReplacePods, undo.Settings.Rollout = step.Settings.ReplacePods, step.Settings.Rollout
 	}
 	if step.Action == report.Recreated {
 		// A create keeps ownership out of our apply, so the next deploy takes it over afresh.

@@ -28,7 +28,9 @@ const (
 
 	maxPacked   = 1<<20 - 1<<10 // a ConfigMap holds 1 MiB
 	maxUnpacked = 32 << 20
-	packedUID   = 24 // bytes that one UID adds, at most
+	// The bytes that an entry can gain during a run, most of them its UID.
+	packedGrowth   = 32
+	unpackedGrowth = 64
 )
 
 // Record lists the objects that a release may have in the cluster.
@@ -54,6 +56,8 @@ type Entry struct {
 	Depth int `json:"depth,omitempty"`
 	// Replicas is the live count of a workload that is being recreated.
 	Replicas json.Number `json:"replicas,omitempty"`
+	// Pods selects the pods of a StatefulSet that is being recreated, which have no owner meanwhile.
+	Pods string `json:"pods,omitempty"`
 }
 
 type document struct {
@@ -91,19 +95,23 @@ type Contents struct {
 
 // Encode packs a record. It refuses one that would not fit once its UIDs are filled in.
 func (r Record) Encode() (Contents, error) {
+	text, err := json.Marshal(document{Installed: r.Installed, DeleteHooks: r.DeleteHooks, Objects: r.Sorted()})
+	if err != nil {
+		return Contents{}, err
+	}
 	var packed bytes.Buffer
 	zip := gzip.NewWriter(&packed)
-	err := json.NewEncoder(zip).Encode(document{Installed: r.Installed, DeleteHooks: r.DeleteHooks, Objects: r.Sorted()})
+	_, err = zip.Write(text)
 	if err := errors.Join(err, zip.Close()); err != nil {
 		return Contents{}, err
 	}
 	size := packed.Len()
 	for _, entry := range r.Entries {
 		if entry.UID == "" {
-			size += packedUID
+			size += packedGrowth
 		}
 	}
-	if size > maxPacked {
+	if size > maxPacked || len(text)+len(r.Entries)*unpackedGrowth > maxUnpacked {
 		return Contents{}, fmt.Errorf("a record of %d objects does not fit in a ConfigMap; split the release", len(r.Entries))
 	}
 	return Contents{

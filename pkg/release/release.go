@@ -2,6 +2,7 @@
 package release
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"strings"
@@ -46,6 +47,14 @@ func (r Release) Labels() labels.Set {
 // Of returns the release that an object's labels claim. A label alone proves nothing.
 func Of(object *kube.Object) Release {
 	return Release{Name: object.Labels[manifest.ReleaseLabel], Namespace: object.Labels[manifest.ReleaseNamespaceLabel]}
+}
+
+// HelmOf returns the Helm release that an object's annotations claim.
+func HelmOf(object *kube.Object) Release {
+	return Release{
+		Name:      object.Annotations["meta.helm.sh/release-name"],
+		Namespace: cmp.Or(object.Annotations["meta.helm.sh/release-namespace"], object.Namespace),
+	}
 }
 
 // ImpliedName names the release of a krane command line, which has only a selector.

@@ -25,6 +25,27 @@ type Lock struct {
 // Lease is how long the lock lasts without a renewal.
 func (l Lock) Lease() time.Duration { return time.Duration(l.Seconds * float64(time.Second)) }
 
+// RenewEvery is the pause between a holder's renewals.
+func (l Lock) RenewEvery() time.Duration { return l.Lease() / 4 }
+
+// Remaining returns how long to watch a record's lock for a renewal before it
+// counts as expired. The lock's age shortens that, but the age comes from two
+// clocks that may disagree, so a live holder always gets time for one renewal.
+func (l Lock) Remaining(record *kube.Object, serverTime time.Time) time.Duration {
+	var renewed time.Time
+	for _, entry := range record.ManagedFields {
+		if entry.Manager == kube.Manager && entry.Time != nil && entry.Time.After(renewed) {
+			renewed = entry.Time.Time
+		}
+	}
+	if renewed.IsZero() {
+		return l.Lease()
+	}
+	const rounding = time.Second
+	age := max(serverTime.Sub(renewed)-rounding, 0)
+	return max(l.Lease()-age, l.Lease()/3)
+}
+
 // LockOf returns the lock on a record's ConfigMap, or nil.
 func LockOf(object *kube.Object) *Lock {
 	var lock Lock

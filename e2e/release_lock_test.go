@@ -1,0 +1,263 @@
+//go:build unix
+
+package e2e
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/rollwatch/rollwatch/internal/sandbox/proxy"
+)
+
+// releaseSlowDeploy starts a deploy that holds the lock until finish gives its Service an address.
+func releaseSlowDeploy(app releaseCLI, documents ...Document) (holder *Process, finish func()) {
+	gate := Service("gate").Spec("type: LoadBalancer")
+	holder = app.command("deploy", append(documents, gate.Annotate("sandbox.test/withhold", "true"))...).Start()
+	app.e.AwaitPresent(gate)
+	return holder, func() { app.e.Patch(gate, "metadata: {annotations: {sandbox.test/withhold: null}}") }
+}
+
+func releaseHolderName(p *Process) string {
+	return fmt.Sprintf("held by process %d ", p.cmd.Process.Pid)
+}
+
+func TestR06RerunAfterAKill(t *testing.T) {
+	e := NewEnv(t)
+	e.UseRoles("edit")
+	app, base := releaseNamed(e, "app"), ConfigMap("base")
+	holder, _ := releaseSlowDeploy(app, base)
+	holder.Kill()
+
+	p := e.Proxy()
+	app.deploy(base).Exits(0).Says(releaseHolderName(holder))
+	e.WantAbsent(Service("gate"))
+	app.wantRecorded(base)
+	if writes := p.Writes(); !bytes.Contains(writes[0].Body, []byte(`\"seconds\":12,`)) {
+		t.Errorf("the default lease would not end within 15 s of a kill: %s", writes[0].Body)
+	}
+}
+
+func TestR06DeploysTakeTurns(t *testing.T) {
+	e := NewEnv(t)
+	app, base := releaseNamed(e, "app"), ConfigMap("base")
+	holder, finish := releaseSlowDeploy(app, base)
+	app.with("--timeout", "3s").deploy(base).Exits(70).Says("time limit")
+	app.command("plan", base).Run().Exits(0).Says("locked by")
+
+	var waiters []*Process
+	for i := range 4 {
+		name := fmt.Sprint("only-", i)
+		waiters = append(waiters, app.command("deploy", ConfigMap("base", "last", name), ConfigMap(name)).Start())
+	}
+	for _, waiter := range waiters {
+		waiter.WaitFor(releaseHolderName(holder))
+	}
+	e.WantField(base, ".data", "")
+	finish()
+	for _, process := range append(waiters, holder) {
+		process.Wait().Exits(0)
+	}
+	last := e.Get(base).Field(".data.last")
+	app.wantRecorded(base, ConfigMap(last))
+	for i := range waiters {
+		if name := fmt.Sprint("only-", i); name != last {
+			e.WantAbsent(ConfigMap(name))
+		}
+	}
+}
+
+func TestReleaseFirstDeploysRace(t *testing.T) {
+	e := NewEnv(t)
+	app, base := releaseNamed(e, "app"), ConfigMap("base")
+	p, resume := e.Proxy(), make(chan struct{})
+	p.Intercept(proxy.First(1, proxy.Request.IsWrite, proxy.HoldUntil(resume)))
+	late := app.command("deploy", ConfigMap("base", "by", "late"), ConfigMap("late")).Start()
+	e.Eventually("the first write", func() bool { return len(p.Writes()) > 0 })
+	app.deploy(ConfigMap("base", "by", "early"), ConfigMap("early")).Exits(0)
+	close(resume)
+	late.Wait().Exits(0)
+	e.WantField(base, ".data.by", "late")
+	e.WantAbsent(ConfigMap("early"))
+	app.wantRecorded(base, ConfigMap("late"))
+}
+
+func TestReleaseStoppedHolderWritesNothingMore(t *testing.T) {
+	e := NewEnv(t)
+	app := releaseNamed(e, "app", "--lock-lease", "1s", "--rollback-on-failure")
+	base, gate := ConfigMap("base", "by", "holder"), Service("gate").Spec("type: LoadBalancer")
+	after := Deployment("after", "sim/ok").Annotate("rollwatch.io/depends-on", "Service/gate")
+	holder, finish := releaseSlowDeploy(app, base, after)
+	holder.Signal(syscall.SIGSTOP)
+
+	next := []Document{ConfigMap("base", "by", "successor"), gate.Annotate("note", "1")}
+	app.with("--no-verify-result").deploy(next...).Exits(0)
+	finish()
+	holder.Signal(syscall.SIGCONT).Wait().Exits(1).Says("lost the release's lock").NeverSays("expire by itself")
+	e.WantAbsent(after)
+	e.WantField(base, ".data.by", "successor")
+	app.wantRecorded(next...)
+}
+
+type releaseFastClock struct{ http.ResponseWriter }
+
+func (w releaseFastClock) WriteHeader(code int) {
+	w.Header().Set("Date", time.Now().Add(time.Hour).UTC().Format(http.TimeFormat))
+	w.ResponseWriter.WriteHeader(code)
+}
+
+func (w releaseFastClock) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+func TestReleaseLockSurvivesAGatewayWithAFastClock(t *testing.T) {
+	e := NewEnv(t)
+	app, base := releaseNamed(e, "app"), ConfigMap("base")
+	e.Proxy().Intercept(proxy.Every(proxy.Any, func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+		forward.ServeHTTP(releaseFastClock{w}, r)
+	}))
+	holder, finish := releaseSlowDeploy(app, base)
+	waiter := app.command("deploy", base).Start().WaitFor(releaseHolderName(holder))
+	version := e.Get(app.record()).GetResourceVersion()
+	e.Eventually("a write to the record", func() bool { return e.Get(app.record()).GetResourceVersion() != version })
+	e.WantPresent(Service("gate"))
+	finish()
+	holder.Wait().Exits(0)
+	waiter.Wait().Exits(0)
+}
+
+func TestReleaseLeaseShorterThanARoundTrip(t *testing.T) {
+	e := NewEnv(t)
+	app := releaseNamed(e, "app", "--lock-lease", "1ms")
+	app.deploy(ConfigMap("base")).Exits(0)
+	app.wantRecorded(ConfigMap("base"))
+}
+
+// releaseUpgrade is a deploy that makes every kind of write.
+type releaseUpgrade struct {
+	app           releaseCLI
+	before, after []Document
+	theirs        map[string]string // name to resourceVersion
+}
+
+func releasePrepareUpgrade(e *Env) releaseUpgrade {
+	db := StatefulSet("db", "sim/ok/ready-0s").Annotate("rollwatch.io/on-immutable", "recreate")
+	job := Job("migrate", "sim/exit/after-0s")
+	u := releaseUpgrade{
+		app:    releaseNamed(e, "app", "--lock-lease", "1s", "--allow-mass-prune"),
+		before: []Document{ConfigMap("updated", "v", "1", "dropped", "1"), db, job, ConfigMap("pruned")},
+		after: []Document{
+			ConfigMap("updated", "v", "2"), db.Spec("serviceName: other"), job.Env("V", "2"), ConfigMap("created"), ConfigMap("taken", "v", "2"),
+		},
+		theirs: map[string]string{},
+	}
+	e.Apply(ConfigMap("theirs"), ConfigMap("lookalike").Label("rollwatch.io/release", "app").Label("rollwatch.io/release-namespace", e.Namespace))
+	for _, name := range []string{"theirs", "lookalike"} {
+		u.theirs[name] = e.Get(ConfigMap(name)).GetResourceVersion()
+	}
+	e.Kubectl("apply", "-f", e.Write("taken.yaml", ConfigMap("taken", "v", "1", "dropped", "1")))
+	u.app.deploy(u.before...).Exits(0)
+	return u
+}
+
+// releaseStep says whether a request is a write other than a renewal of the lock.
+func releaseStep(r proxy.Request) bool {
+	return r.IsWrite() && (!strings.HasSuffix(r.Path, "/rollwatch.app") || bytes.Contains(r.Body, []byte("binaryData")))
+}
+
+// killAfter lets n writes reach the cluster, and kills the deploy before it hears of the last.
+func (u releaseUpgrade) killAfter(n int) {
+	e := u.app.e
+	p, committed := e.Proxy(), make(chan struct{})
+	p.Intercept(func(r proxy.Request) proxy.Fault {
+		if !releaseStep(r) {
+			return nil
+		}
+		switch n--; {
+		case n > 0:
+			return nil
+		case n < 0:
+			return proxy.Hang
+		}
+		return proxy.CommitThen(func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+			close(committed)
+			proxy.Hang(w, r, forward)
+		})
+	})
+	process := u.app.command("deploy", u.after...).Start()
+	select {
+	case <-committed:
+	case <-process.child.Done():
+		e.T.Fatal("the deploy ended before that write")
+	}
+	process.Kill()
+	p.Intercept(nil)
+}
+
+func (u releaseUpgrade) wantConverged(wanted []Document) {
+	e := u.app.e
+	u.app.wantRecorded(wanted...)
+	names := map[string]bool{}
+	for _, document := range wanted {
+		o := document.(Object)
+		names[o.GetName()] = true
+		for _, path := range []string{".data", ".spec.serviceName", ".spec.template.spec.containers[0].env"} {
+			e.WantField(o, path, o.Field(path))
+		}
+	}
+	for _, document := range slices.Concat(u.before, u.after) {
+		o := document.(Object)
+		if live, found := e.Lookup(o); found && !names[o.GetName()] && live.GetLabels()["rollwatch.io/release"] != "" {
+			e.T.Errorf("%s/%s is an orphan", o.GetKind(), o.GetName())
+		}
+	}
+	for _, workload := range []string{"db", "migrate"} {
+		if !names[workload] {
+			e.Eventually("the pods of "+workload+" to go", func() bool { return len(e.Pods(workload)) == 0 })
+		}
+	}
+	for name, version := range u.theirs {
+		e.WantField(ConfigMap(name), ".metadata.resourceVersion", version)
+	}
+}
+
+func TestR06KillAfterEachWrite(t *testing.T) {
+	e := NewEnv(t)
+	whole := releasePrepareUpgrade(e)
+	p := e.Proxy()
+	whole.app.deploy(whole.after...).Exits(0)
+	whole.wantConverged(whole.after)
+
+	const seed = 4
+	for i := range p.Requests().Where(releaseStep) {
+		t.Run(fmt.Sprintf("write %d, same manifests", i+1), func(t *testing.T) {
+			e := NewEnv(t)
+			u := releasePrepareUpgrade(e)
+			pods := e.PodUIDs("db")
+			u.killAfter(i + 1)
+			u.app.deploy(u.after...).Exits(0)
+			u.wantConverged(u.after)
+			if now := e.PodUIDs("db"); !slices.Equal(pods, now) {
+				t.Errorf("the pods went from %v to %v", pods, now)
+			}
+		})
+		t.Run(fmt.Sprintf("write %d, other manifests", i+1), func(t *testing.T) {
+			u := releasePrepareUpgrade(NewEnv(t))
+			u.killAfter(i + 1)
+			// The StatefulSet always leaves, as its pods are the easiest thing to orphan.
+			random := rand.New(rand.NewPCG(seed, uint64(i)))
+			other := []Document{ConfigMap("updated", "v", "3")}
+			for _, candidate := range slices.Concat(u.before[2:], u.after[3:]) {
+				if random.IntN(2) == 0 {
+					other = append(other, candidate)
+				}
+			}
+			u.app.deploy(other...).Exits(0)
+			u.wantConverged(other)
+		})
+	}
+}
