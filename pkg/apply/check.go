@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 
@@ -32,6 +33,7 @@ func (w *Writer) Check(ctx context.Context, steps iter.Seq[*plan.Step], pending 
 			err := w.check(ctx, step)
 			switch {
 			case says(err, "does not support dry run"):
+				step.Unchecked()
 				w.Emit(report.Notice{Level: report.Info, ID: step.ID(), Message: "Not checked beforehand: " + explain(step.Resource, err)})
 			case err != nil && pending.Explains(step, err):
 				step.Deferred, step.Refusal = true, err
@@ -46,6 +48,9 @@ func (w *Writer) Check(ctx context.Context, steps iter.Seq[*plan.Step], pending 
 
 func (w *Writer) check(ctx context.Context, step *plan.Step) error {
 	if step.Action == report.Recreated {
+		if err := w.checkSchema(ctx, step); err != nil {
+			return err
+		}
 		return w.checkRecreation(ctx, step, nil)
 	}
 	if step.NewKind && step.Live != nil { // it was read at another version
@@ -53,16 +58,11 @@ func (w *Writer) check(ctx context.Context, step *plan.Step) error {
 			return err
 		}
 	}
-	takeover := step.Takeover()
-	var preview *kube.Object
-	var err error
-	if takeover != nil && step.Patch == nil && step.Settings.Method != manifest.MethodReplace {
-		preview, err = w.Client.Update(ctx, step.Ref(), takeover.Final(), dryRun)
-	} else {
-		preview, err = w.send(ctx, step, dryRun)
-	}
-	switch immutable := plan.ImmutableFields(err); {
-	case step.Live != nil && (len(immutable) > 0 || step.RunsOnce() && apierrors.IsInvalid(err)):
+	preview, takeover, err := w.preview(ctx, step)
+	// Whatever else makes a changed Job invalid may also come from merging it with the old one.
+	rerun := step.RunsOnce() && apierrors.IsInvalid(err) && !kube.Denied(err)
+	switch immutable := append(plan.ImmutableFields(err), step.IgnoredFields(preview)...); {
+	case step.Live != nil && (len(immutable) > 0 || rerun):
 		return w.checkRecreation(ctx, step, append([]string{}, immutable...))
 	case apierrors.IsConflict(err):
 		return w.rereadAfter(ctx, step, err)
@@ -73,7 +73,7 @@ func (w *Writer) check(ctx context.Context, step *plan.Step) error {
 		step.Preview = preview
 	}
 	if step.Live != nil {
-		step.Refine(preview, takeover != nil)
+		step.Refine(preview, takeover)
 	}
 	if step.Action == report.Recreated {
 		return w.checkRecreation(ctx, step, nil)
@@ -81,13 +81,46 @@ func (w *Writer) check(ctx context.Context, step *plan.Step) error {
 	return nil
 }
 
+// preview dry-runs the step's write. A takeover is two writes, and a dry run of
+// the second would not see the first, so their result is tried as an update.
+func (w *Writer) preview(ctx context.Context, step *plan.Step) (preview *kube.Object, takesOver bool, err error) {
+	tracked := *step
+	if step.Untracked() {
+		if tracked.Live, err = w.Client.Apply(ctx, step.Ref(), step.Identity(), dryRun); err != nil {
+			return nil, false, err
+		}
+	}
+	takeover := tracked.Takeover()
+	if takeover == nil {
+		preview, err = w.send(ctx, step, dryRun)
+		return preview, false, err
+	}
+	if err := w.checkSchema(ctx, step); err != nil {
+		return nil, true, err
+	}
+	preview, err = w.Client.Update(ctx, step.Ref(), takeover.Final(), dryRun)
+	return preview, true, err
+}
+
+// checkSchema finds what an apply refuses although a create or an update
+// accepts it, such as a variable that is set twice.
+func (w *Writer) checkSchema(ctx context.Context, step *plan.Step) error {
+	if step.Verbatim || step.AppliedBefore() {
+		return nil
+	}
+	if _, err := w.Client.Apply(ctx, step.Ref(), step.Body(), dryRun); says(err, "failed to create typed patch object") {
+		return err
+	}
+	return nil // any other refusal may be about the merge with the live object
+}
+
 // checkRecreation makes sure that deleting the live object is allowed, safe, and
 // followed by a valid creation. immutable is nil unless a refused update led here.
 func (w *Writer) checkRecreation(ctx context.Context, step *plan.Step, immutable []string) error {
 	// The server validates a creation fully before it finds the name taken.
 	// Quota is the exception: the live object still counts against it.
-	_, err := w.Client.Create(ctx, step.Ref(), step.Whole(), dryRun)
-	if err != nil && !apierrors.IsAlreadyExists(err) && !says(err, "exceeded quota") && !says(err, "already allocated") {
+	_, err := w.Client.Create(ctx, step.Ref(), step.Replacement(), dryRun)
+	if err != nil && !apierrors.IsAlreadyExists(err) && !says(err, "exceeded quota") {
 		return err
 	}
 	var fresh *kube.Object
@@ -109,6 +142,10 @@ func (w *Writer) checkRecreation(ctx context.Context, step *plan.Step, immutable
 		return nil
 	}
 	if err := w.checkSurvivors(ctx, step); err != nil {
+		if errors.As(err, &manifest.Problem{}) && step.Event != "" && immutable == nil {
+			step.Action = report.Updated // a leftover hook never blocks a rerun
+			return w.check(ctx, step)
+		}
 		return err
 	}
 	_, err = w.Client.Delete(ctx, step.Ref(), step.Live.UID, metav1.DeletePropagationBackground, dryRun)

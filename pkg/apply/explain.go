@@ -43,7 +43,7 @@ func explain(resource kube.Resource, err error) string {
 	if !answered {
 		return err.Error()
 	}
-	if apierrors.IsInvalid(err) && status.Details != nil && !strings.Contains(status.Message, "denied") {
+	if apierrors.IsInvalid(err) && status.Details != nil && !kube.Denied(err) {
 		if causes := describeCauses(status.Details.Causes); causes != "" {
 			return causes
 		}

@@ -54,7 +54,7 @@ func (w *Writer) patienceWith(step *plan.Step, err error) time.Duration {
 	switch {
 	case kube.WebhookUnreachable(err):
 		return w.Patience
-	case says(err, "denied the request") || says(err, "denied request"):
+	case kube.Denied(err):
 		return 0
 	case says(err, `serviceaccount "default" not found`), says(err, "status unknown for quota"), step.NewKind && apierrors.IsNotFound(err):
 		return controllerLag

@@ -2,7 +2,6 @@ package apply
 
 import (
 	"context"
-	"errors"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -74,43 +73,23 @@ func (w *Writer) send(ctx context.Context, step *plan.Step, options kube.WriteOp
 	return w.Client.Apply(ctx, step.Ref(), step.Body(), options)
 }
 
-var errCommitted = errors.New("an earlier attempt was committed")
-
 // create makes sure that a lost answer does not run a Job twice: a short one
 // can have finished and been cleaned up by the time of the retry.
 func (w *Writer) create(ctx context.Context, step *plan.Step) (*kube.Object, error) {
-	known := map[types.UID]bool{}
-	for _, earlier := range []*kube.Object{step.Live, w.Sighted(step.ID())} {
-		if earlier != nil {
-			known[earlier.UID] = true
-		}
-	}
-	var committed *kube.Object
-	options, retried := w.real(), false
-	gate := options.Before
-	options.Before = func(ctx context.Context, retry bool) error {
-		retried = retry
-		if committed = w.Sighted(step.ID()); retry && step.RunsOnce() && committed != nil && !known[committed.UID] {
-			return errCommitted
-		}
-		return gate(ctx, retry)
-	}
-	created, err := w.send(ctx, step, options)
-	if errors.Is(err, errCommitted) {
-		return committed, nil
-	}
-	if retried && apierrors.IsAlreadyExists(err) {
-		if found, _ := w.Client.Get(ctx, step.Ref()); found != nil {
-			return found, nil
-		}
-	}
-	return created, err
+	options := w.real()
+	options.Once = true
+	return w.send(ctx, step, options)
 }
 
 func (w *Writer) update(ctx context.Context, step *plan.Step) (*kube.Object, error) {
-	applies := step.Patch == nil && step.Settings.Method != manifest.MethodReplace
-	unmanaged := step.Live != nil && len(step.Live.ManagedFields) == 0
-	if takeover := step.Takeover(); applies && takeover != nil {
+	if step.Untracked() {
+		tracked, err := w.Client.Apply(ctx, step.Ref(), step.Identity(), w.real())
+		if err != nil {
+			return nil, w.rereadAfter(ctx, step, err)
+		}
+		step.Live = tracked
+	}
+	if takeover := step.Takeover(); takeover != nil {
 		taken, err := w.Client.Merge(ctx, step.Ref(), takeover.Patch(), w.real())
 		if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 			if err := w.reread(ctx, step); err != nil {
@@ -126,12 +105,6 @@ func (w *Writer) update(ctx context.Context, step *plan.Step) (*kube.Object, err
 	written, err := w.send(ctx, step, w.real())
 	if apierrors.IsConflict(err) {
 		return nil, w.rereadAfter(ctx, step, err)
-	}
-	if err == nil && applies && unmanaged {
-		// Only now has the server worked out who owns the older fields.
-		if step.Live = written; step.Takeover() != nil {
-			return w.update(ctx, step)
-		}
 	}
 	return written, err
 }

@@ -3,8 +3,8 @@ package deploy
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -87,7 +87,7 @@ func (e *engine) openStage(ctx context.Context, stage plan.Stage) error {
 // take writes one step, if it needs writing, and hands it to the tracker.
 func (e *engine) take(ctx context.Context, step *plan.Step) error {
 	target := targetOf(step.Item)
-	target.ExistsOnly = step.Event != "" && !step.RunsOnce() && step.Resource != kube.CRDs
+	target.ExistsOnly = step.Event != "" && !step.RunsOnce() && step.Resource != kube.CRDs && step.Resource != kube.Pods
 	target.StreamLogs = step.RunsOnce() && step.Writes() && (step.Event != "" || step.Resource == kube.Pods)
 	target.Rollback = e.rollingBack && step.Event == ""
 	tracked := !e.NoVerify || step.Await || e.needed[step.ID()] || step.Settings.ReplacePods != manifest.ReplaceNever
@@ -121,7 +121,11 @@ func (e *engine) take(ctx context.Context, step *plan.Step) error {
 // makeWay waits for whatever has to precede a step's write.
 func (e *engine) makeWay(ctx context.Context, step *plan.Step, target status.Target) error {
 	if len(step.DependsOn) > 0 {
-		e.emit(report.Progress{ID: step.ID(), Waiting: fmt.Sprintf("it depends on %s", step.DependsOn)})
+		var names []string
+		for _, id := range step.DependsOn {
+			names = append(names, id.String())
+		}
+		e.emit(report.Progress{ID: step.ID(), Waiting: "it depends on " + strings.Join(names, ", ")})
 		if err := e.tracker.Wait(ctx, step.DependsOn...); err != nil {
 			return err
 		}

@@ -9,18 +9,29 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
+// denial is how an admission webhook's or policy's own words are introduced.
+var denial = regexp.MustCompile(`admission webhook "[^"]*" denied the request|ValidatingAdmissionPolicy '[^']*' (with binding '[^']*' )?denied request`)
+
+// Denied says whether an admission webhook or policy refused the request.
+func Denied(err error) bool {
+	status, _ := Status(err)
+	return denial.MatchString(status.Message)
+}
+
 // Parts of a server message that are known to hold names but no values.
 var valueFree = []*regexp.Regexp{
 	regexp.MustCompile(`User "[^"]*" cannot \w+ resource "\w+" in API group "[^"]*"( in the namespace "[^"]*")?`),
-	regexp.MustCompile(`admission webhook "[^"]*" (denied the request|does not support dry run)`),
+	regexp.MustCompile(`admission webhook "[^"]*" does not support dry run`),
 	regexp.MustCompile(`failed calling webhook "[^"]*"`),
-	regexp.MustCompile(`ValidatingAdmissionPolicy '[^']*' with binding '[^']*' denied request`),
 	regexp.MustCompile(`namespaces "[^"]*" not found`),
 	regexp.MustCompile(`unable to create new content in namespace \S+ because it is being terminated`),
 	regexp.MustCompile(`exceeded quota: [\w.-]+`),
-	regexp.MustCompile(`\.[\w./-]+: (expected \w+|field not declared in schema)`),
 	regexp.MustCompile(`illegal base64 data`),
+	regexp.MustCompile(`request is too large|Request entity too large`),
 }
+
+// schemaError matches at the start of a line only, where no quoted value can stand.
+var schemaError = regexp.MustCompile(`(?:^failed to create typed patch object \([^)]*\): |\n  )(\.[\w./-]+: (?:expected \w+|field not declared in schema))`)
 
 var fixedReason = regexp.MustCompile("field is immutable( when `immutable` is set)?|may not be more than \\d+ bytes|" +
 	"must have at most \\d+ bytes|a valid config key must consist of [^(]*|a lowercase RFC 1123 \\w+ must consist of [^(]*")
@@ -32,13 +43,19 @@ func Withhold(err error) string {
 	if !answered {
 		return err.Error()
 	}
+	if who := denial.FindString(status.Message); who != "" {
+		return who + "; its reason is withheld, as it may quote the Secret (kubectl apply --dry-run=server shows it)"
+	}
 	var parts []string
-	if status.Details != nil && !denied(status) {
+	if status.Details != nil {
 		for _, cause := range status.Details.Causes {
 			if cause.Field != "" {
 				parts = append(parts, cause.Field+": "+causeReason(cause))
 			}
 		}
+	}
+	for _, match := range schemaError.FindAllStringSubmatch(status.Message, -1) {
+		parts = append(parts, match[1])
 	}
 	for _, pattern := range valueFree {
 		parts = append(parts, pattern.FindAllString(status.Message, -1)...)
@@ -50,6 +67,12 @@ func Withhold(err error) string {
 }
 
 func causeReason(cause metav1.StatusCause) string {
+	switch {
+	case cause.Field == "metadata.name" || cause.Field == "metadata.labels":
+		return cause.Message // these are no part of what is secret
+	case strings.HasPrefix(cause.Field, "data[.docker") && cause.Type == metav1.CauseTypeFieldValueInvalid:
+		return "not a JSON object"
+	}
 	if reason := fixedReason.FindString(cause.Message); reason != "" {
 		return strings.TrimSpace(reason)
 	}

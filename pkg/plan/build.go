@@ -3,7 +3,6 @@ package plan
 import (
 	"slices"
 
-	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 	"github.com/rollwatch/rollwatch/pkg/report"
 	"github.com/rollwatch/rollwatch/pkg/resources"
@@ -39,10 +38,12 @@ func newBuilder(world World, policy Policy) *builder {
 		b.markRelease(step)
 		b.leaveReplicas(step, scaled[step.ID()])
 		b.markConfigDigest(step)
-		pinServiceAccount(step)
+		keepDigestKey(step)
+		adjust(step)
 	}
 	inParallel(all, func(step *Step) {
 		markApplied(step)
+		keepAddedTolerations(step)
 		decide(step)
 	})
 	return b
@@ -51,7 +52,7 @@ func newBuilder(world World, policy Policy) *builder {
 // Deploy plans a deploy. Its error is manifest.Problems.
 func Deploy(world World, policy Policy) (*Plan, error) {
 	b := newBuilder(world, policy)
-	plan := &Plan{Upgrade: b.upgrade()}
+	plan := &Plan{Upgrade: b.isUpgrade()}
 	pre, post := manifest.PreInstall, manifest.PostInstall
 	if plan.Upgrade {
 		pre, post = manifest.PreUpgrade, manifest.PostUpgrade
@@ -64,15 +65,6 @@ func Deploy(world World, policy Policy) (*Plan, error) {
 		plan.After = append(plan.After, b.hookStages(manifest.Test)...)
 	}
 	return plan, append(problems, b.refusals(plan)...).Err()
-}
-
-// upgrade tells an upgrade from an install.
-func (b *builder) upgrade() bool {
-	if b.Stored.Object != nil {
-		return b.Stored.Installed
-	}
-	// A namespace has to exist before anything is installed in it, so it is no sign.
-	return slices.ContainsFunc(b.ordinary, func(s *Step) bool { return s.Live != nil && s.Resource != kube.Namespaces })
 }
 
 // decide chooses a step's action. The dry run may yet refine an update.

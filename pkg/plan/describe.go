@@ -63,10 +63,18 @@ func (s *Step) describe(change *report.Change) {
 	if s.Preview != nil {
 		after = with(s.Preview.Fields(), s.GetName(), "metadata", "name")
 	}
+	if s.Resource == kube.Pods {
+		before, after = withoutAssigned(before), withoutAssigned(after)
+	}
+	if s.Action == report.Recreated && s.Resource == kube.StatefulSets {
+		change.Notes = append(change.Notes, "its pods and claims are kept")
+	}
 	if s.Deferred {
 		change.Notes = append(change.Notes, "not checked by the server yet, as it needs something else in this deploy")
 	}
-	if s.Action == report.Updated && !sameValue(at(before, "spec", "template"), at(after, "spec", "template")) {
+	if s.Action == report.Recreated && s.Live != nil && s.Resource != kube.StatefulSets && s.podsNote(after) != "" {
+		change.Notes = append(change.Notes, "its pods are deleted with it")
+	} else if s.Live != nil && !sameValue(at(before, "spec", "template"), at(after, "spec", "template")) {
 		change.Notes = append(change.Notes, notes(s.podsNote(after))...)
 	}
 	change.Before, change.After = render(s.Resource, before, after)
@@ -103,7 +111,7 @@ func (p *Plan) Rolling() map[types.UID]bool {
 	for step := range p.Steps() {
 		strategy := treeAt(step.Body(), "spec", "updateStrategy")
 		heldBack := strategy["type"] == "OnDelete" && step.Settings.ReplacePods == manifest.ReplaceNever ||
-			!subset(at(strategy, "rollingUpdate", "partition"), int64(0))
+			!isEmpty(at(strategy, "rollingUpdate", "partition"))
 		if step.Live != nil && step.Writes() && runsPods(step.Resource) && !heldBack {
 			rolling[step.Live.UID] = true
 		}
@@ -117,10 +125,11 @@ func (s *Step) resumesReplacement() bool {
 		return false
 	}
 	status := treeAt(s.Live.Fields(), "status")
+	all, updated := status["replicas"], status["updatedReplicas"]
 	if s.Resource == kube.DaemonSets {
-		return !subset(status["currentNumberScheduled"], status["updatedNumberScheduled"])
+		all, updated = status["currentNumberScheduled"], status["updatedNumberScheduled"]
 	}
-	return !subset(status["replicas"], status["updatedReplicas"])
+	return !isEmpty(all) && !sameValue(all, updated)
 }
 
 // render returns two states of an object as YAML, without noise or Secret values.

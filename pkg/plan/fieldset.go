@@ -64,31 +64,37 @@ func (s fieldSet) add(other fieldSet) {
 	}
 }
 
-// remove takes a path out of the set, with any parent that held nothing else.
-func (s fieldSet) remove(path ...string) {
-	key := "f:" + path[0]
-	if len(path) > 1 {
-		if s.child(path...) == nil {
-			return
+// subtract takes out each leaf of other with all below it, and any parent that held nothing else.
+func (s fieldSet) subtract(other fieldSet) {
+	for key, theirs := range other {
+		ours := s[key]
+		if len(theirs) > 0 && len(ours) == 0 {
+			continue
 		}
-		s[key].remove(path[1:]...)
-	}
-	if len(path) == 1 || len(s[key]) == 0 {
-		delete(s, key)
+		if ours.subtract(theirs); len(theirs) == 0 || len(ours) == 0 {
+			delete(s, key)
+		}
 	}
 }
 
-// fieldsOf returns the set that holds a value's maps and scalars, under a path.
-func fieldsOf(value any, path ...string) fieldSet {
-	if len(path) > 0 {
-		return fieldSet{"f:" + path[0]: fieldsOf(value, path[1:]...)}
+// put adds a child, unless it is nil.
+func (s fieldSet) put(key string, child fieldSet) fieldSet {
+	if child == nil {
+		return s
 	}
-	set := fieldSet{}
-	children, _ := value.(tree)
-	for name, child := range children {
-		set["f:"+name], set["."] = fieldsOf(child), fieldSet{}
+	if s == nil {
+		s = fieldSet{}
 	}
-	return set
+	s[key] = child
+	return s
+}
+
+// fieldAt returns the set of the one field at a path.
+func fieldAt(path ...string) fieldSet {
+	if len(path) == 0 {
+		return fieldSet{}
+	}
+	return fieldSet{"f:" + path[0]: fieldAt(path[1:]...)}
 }
 
 // hasChildren tells a container from a value that is owned whole.

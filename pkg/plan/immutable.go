@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -12,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/rollwatch/rollwatch/pkg/kube"
+	"github.com/rollwatch/rollwatch/pkg/manifest"
 	"github.com/rollwatch/rollwatch/pkg/report"
 	"github.com/rollwatch/rollwatch/pkg/resources"
 )
@@ -34,11 +36,25 @@ func ImmutableFields(err error) []string {
 		if cause.Type == "FieldValueForbidden" {
 			detail = cause.Message
 		}
-		if immutableWording.MatchString(detail) && !slices.Contains(fields, cause.Field) {
+		// An admission policy's cause has no field, and a recreation must not get around a policy.
+		if cause.Field != "" && immutableWording.MatchString(detail) && !slices.Contains(fields, cause.Field) {
 			fields = append(fields, cause.Field)
 		}
 	}
 	return fields
+}
+
+// IgnoredFields returns the immutable fields whose change a dry run passed over
+// in silence: a headless Service stays headless when its manifest stops saying so.
+func (s *Step) IgnoredFields(preview *kube.Object) []string {
+	if s.Resource != kube.Services || s.Live == nil || preview == nil || !isEmpty(at(s.Body(), "spec", "clusterIP")) ||
+		!isEmpty(at(s.Body(), "spec", "clusterIPs")) || at(preview.Fields(), "spec", "clusterIP") != "None" {
+		return nil
+	}
+	if appliedFields(s.Live).child("spec", "clusterIP") == nil {
+		return nil // not our doing
+	}
+	return []string{"spec.clusterIP"}
 }
 
 // Some servers blame all of spec. These parts of it are not the cause.
@@ -47,7 +63,8 @@ var mutableInSpec = map[kube.Resource][]string{
 		"replicas", "ordinals", "template", "updateStrategy", "revisionHistoryLimit",
 		"persistentVolumeClaimRetentionPolicy", "minReadySeconds",
 	},
-	kube.Claims: {"resources", "volumeAttributesClassName", "volumeName"},
+	kube.Claims:  {"resources", "volumeAttributesClassName", "volumeName"},
+	kube.Volumes: {"capacity", "accessModes", "claimRef", "persistentVolumeReclaimPolicy", "storageClassName", "mountOptions"},
 }
 
 // Go names that validation uses where the object has another, or none.
@@ -62,30 +79,39 @@ func (s *Step) DescribeImmutable(fields []string, fresh *kube.Object) string {
 	if fresh != nil {
 		wanted = fresh.Fields()
 	}
+	if s.Resource == kube.Pods {
+		live, wanted = withoutAssigned(live), withoutAssigned(wanted)
+	}
 	var changes []string
 	for _, field := range fields {
-		if known, ok := blamedAs[field]; ok {
-			field = known
-		}
+		field = cmp.Or(blamedAs[field], field)
 		path := strings.Split(strings.SplitN(field, "[", 2)[0], ".")
-		before, after := at(live, path...), at(wanted, path...)
-		if spec, ok := before.(tree); ok && field == "spec" {
-			other, _ := after.(tree)
-			for _, name := range mutableInSpec[s.Resource] {
-				spec, other = without(spec, name), without(other, name)
-			}
-			before, after = spec, other
-		}
 		diff := differ{hideValues: s.Resource == kube.Secrets && field != "type", skipRemoved: fresh == nil}
-		if diff.compare(strings.Join(path, "."), before, after); len(diff.found) == 0 {
-			diff.found = []string{field}
+		diff.compare(strings.Join(path, "."), at(live, path...), at(wanted, path...))
+		for _, change := range s.likelyCauses(field, diff.found) {
+			if !slices.Contains(changes, change) {
+				changes = append(changes, change)
+			}
 		}
-		changes = append(changes, diff.found...)
 	}
 	if extra := len(changes) - shownDifferences; extra > 0 {
 		changes = append(changes[:shownDifferences], fmt.Sprintf("and %d more", extra))
 	}
 	return strings.Join(changes, "; ")
+}
+
+// likelyCauses narrows the changes under a blamed field to those that can be to blame.
+func (s *Step) likelyCauses(field string, changes []string) []string {
+	if len(changes) == 0 {
+		return []string{field}
+	}
+	causes := slices.DeleteFunc(slices.Clone(changes), func(change string) bool {
+		return slices.ContainsFunc(mutableInSpec[s.Resource], func(name string) bool { return strings.HasPrefix(change, "spec."+name) })
+	})
+	if len(causes) == 0 {
+		return changes // such as the size of a claim that is not bound yet
+	}
+	return causes
 }
 
 type differ struct {
@@ -157,6 +183,14 @@ func (s *Step) Refine(preview *kube.Object, takeover bool) {
 	}
 }
 
+// Unchecked settles an update that cannot have a dry run. A Job or Pod that we
+// applied from another body runs again, since no server would patch its template.
+func (s *Step) Unchecked() {
+	if s.Action == report.Updated && s.RunsOnce() && s.Live.Annotations[manifest.AppliedAnnotation] != "" && !s.AppliedBefore() {
+		s.Action, s.Reason = report.Recreated, "it has changed"
+	}
+}
+
 // runDiffers says whether a Job or Pod has to run again. Patching would leave
 // the pods of the old template, or the old result, to decide.
 func (s *Step) runDiffers(preview *kube.Object) bool {
@@ -167,7 +201,32 @@ func (s *Step) runDiffers(preview *kube.Object) bool {
 	return !sameValue(before, after)
 }
 
-// UnderAnotherName returns the body under a free name, for a dry run that shows its defaults.
+// Replacement returns the body for a dry run of its creation while the live
+// object still exists. A Service leaves out the addresses that the live one
+// holds, since the server refuses those before it validates anything else.
+func (s *Step) Replacement() map[string]any {
+	body := s.Whole()
+	if s.Resource != kube.Services || s.Live == nil {
+		return body
+	}
+	spec, live := treeAt(body, "spec"), treeAt(s.Live.Fields(), "spec")
+	for _, field := range []string{"clusterIP", "clusterIPs", "healthCheckNodePort"} {
+		if live["clusterIP"] != "None" && sameValue(spec[field], live[field]) {
+			spec = without(spec, field)
+		}
+	}
+	var ports []any
+	for _, port := range treesAt(spec, "ports") {
+		held := slices.ContainsFunc(treesAt(live, "ports"), func(old tree) bool { return sameValue(old["nodePort"], port["nodePort"]) })
+		if held && (spec["type"] == "NodePort" || spec["type"] == "LoadBalancer") {
+			port = without(port, "nodePort")
+		}
+		ports = append(ports, port)
+	}
+	return with(body, with(spec, ports, "ports"), "spec")
+}
+
+// UnderAnotherName returns the replacement under a free name, for a dry run that shows its defaults.
 func (s *Step) UnderAnotherName() map[string]any {
-	return with(without(s.Whole(), "metadata", "name"), "rollwatch-", "metadata", "generateName")
+	return with(without(s.Replacement(), "metadata", "name"), "rollwatch-", "metadata", "generateName")
 }

@@ -57,7 +57,22 @@ func (b *builder) markConfigDigest(step *Step) {
 	}
 	slices.Sort(digests)
 	sum := digest(sha256.New(), strings.Join(slices.Compact(digests), ""))
-	step.setBody(with(step.Body(), sum, "spec", "template", "metadata", "annotations", manifest.ConfigDigestAnnotation))
+	mark := []string{"spec", "template", "metadata", "annotations", manifest.ConfigDigestAnnotation}
+	if len(digests) == 0 && step.Live != nil {
+		// Deployed without its configuration, which therefore has not changed.
+		sum = textAt(step.Live.Fields(), mark...)
+	}
+	if sum != "" {
+		step.setBody(with(step.Body(), sum, mark...))
+	}
+}
+
+// keepDigestKey repeats a Secret's key. Were it lost in a deploy without the
+// workloads, the next deploy with them would restart them for nothing.
+func keepDigestKey(step *Step) {
+	if step.Resource == kube.Secrets && step.Live != nil && step.Live.Annotations[manifest.DigestKeyAnnotation] != "" {
+		digestKey(step)
+	}
 }
 
 // digestKey returns a random key that is kept on the Secret itself, so that only
@@ -77,17 +92,4 @@ func digestKey(secret *Step) []byte {
 func digest(h hash.Hash, value any) string {
 	_ = json.NewEncoder(h).Encode(value) // manifests hold only JSON values
 	return hex.EncodeToString(h.Sum(nil)[:16])
-}
-
-// pinServiceAccount also sends serviceAccountName's deprecated twin. Left to the
-// server, the twin would bring the account back after a manifest has dropped it.
-func pinServiceAccount(step *Step) {
-	if !runsPods(step.Resource) {
-		return
-	}
-	for _, spec := range [][]string{{"spec", "template", "spec"}, {"spec", "jobTemplate", "spec", "template", "spec"}} {
-		if account := textAt(step.Body(), append(spec, "serviceAccountName")...); account != "" {
-			step.setBody(with(step.Body(), account, append(spec, "serviceAccount")...))
-		}
-	}
 }

@@ -63,7 +63,7 @@ func (p Pending) Explains(step *Step, err error) bool {
 	status, answered := kube.Status(err)
 	says := func(words string) bool { return strings.Contains(status.Message, words) }
 	switch {
-	case !answered || says(" cannot ") && says("User ") || says("denied the request"):
+	case !answered || says(" cannot ") && says("User ") || kube.Denied(err):
 		return false
 	case kube.WebhookUnreachable(err):
 		return slices.ContainsFunc(p.webhooks, says)

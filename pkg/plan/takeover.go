@@ -25,15 +25,28 @@ const unmanaged = "before-first-apply"
 
 var lastApplied = []string{"metadata", "annotations", corev1.LastAppliedConfigAnnotation}
 
+// Applies says whether the step changes a live object by server-side apply.
+func (s *Step) Applies() bool {
+	return s.Live != nil && s.Patch == nil && s.Settings.Method != manifest.MethodReplace
+}
+
+// Untracked says that the server has yet to record who owns the live object's
+// fields. It does so at the first apply, even one of nothing but the Identity.
+func (s *Step) Untracked() bool { return s.Applies() && len(s.Live.ManagedFields) == 0 }
+
+// Identity returns a body that names the live object and sets no field.
+func (s *Step) Identity() map[string]any {
+	return tree{"apiVersion": s.GetAPIVersion(), "kind": s.GetKind(), "metadata": tree{"name": s.GetName(), "uid": s.Live.UID}}
+}
+
 // Takeover returns the ownership edit that is due before the step's apply, or nil.
 func (s *Step) Takeover() *Takeover {
-	if s.Live == nil || len(s.Live.ManagedFields) == 0 {
+	if !s.Applies() || s.Untracked() {
 		return nil
 	}
 	t := &Takeover{step: s, ours: fieldSet{}, theirs: fieldSet{}}
-	live := s.Live.Fields()
-	stray, strayPath := staleRollingUpdate(s.Resource, s.Body(), live)
-	due := stray != nil
+	displaced := s.displaced()
+	due := len(displaced) > 0
 	for _, entry := range s.Live.ManagedFields {
 		fields := parseFields(entry)
 		switch {
@@ -44,21 +57,19 @@ func (s *Step) Takeover() *Takeover {
 			if entry.Manager == unmanaged {
 				fields = lastAppliedOnly(fields, s.Live)
 			}
+			// Old kubectl restarted under the name that it applied with. Removing the mark would restart again.
+			fields.subtract(fieldAt("spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt"))
 			t.ours.add(fields)
 		default:
-			if stray != nil {
-				fields.remove(strayPath...)
-			}
+			fields.subtract(displaced)
 			t.theirs.add(fields)
 			t.entries = append(t.entries, fields.into(entry))
 		}
 	}
-	if stray != nil {
-		t.ours.add(fieldsOf(stray, strayPath...))
-	}
+	t.ours.add(displaced)
 	if s.holdReplicas && t.ours.child("spec", "replicas") != nil {
 		due = true
-		t.ours.remove("spec", "replicas")
+		t.ours.subtract(fieldAt("spec", "replicas"))
 	}
 	if !due {
 		return nil
@@ -66,7 +77,7 @@ func (s *Step) Takeover() *Takeover {
 	// Ownership of stringData is recorded where the values are not.
 	if keys := t.ours.child("stringData"); keys != nil && s.Resource == kube.Secrets {
 		t.ours.add(fieldSet{"f:data": keys})
-		t.ours.remove("stringData")
+		t.ours.subtract(fieldAt("stringData"))
 	}
 	return t
 }
@@ -102,7 +113,7 @@ func lastAppliedOnly(fields fieldSet, live *kube.Object) fieldSet {
 	var applied tree
 	_ = kjson.Unmarshal([]byte(live.Annotations[corev1.LastAppliedConfigAnnotation]), &applied) // if broken, nothing is taken
 	narrowed := within(fields, applied)
-	narrowed.add(fieldsOf(nil, lastApplied...))
+	narrowed.add(fieldAt(lastApplied...))
 	return narrowed
 }
 
@@ -125,22 +136,6 @@ func within(fields fieldSet, value any) fieldSet {
 		}
 	}
 	return kept
-}
-
-// staleRollingUpdate finds the defaulted block that would make a switch away from RollingUpdate invalid.
-func staleRollingUpdate(resource kube.Resource, body, live tree) (block any, path []string) {
-	strategy := "updateStrategy"
-	if resource == kube.Deployments {
-		strategy = "strategy"
-	} else if resource != kube.StatefulSets {
-		return nil, nil
-	}
-	wanted := treeAt(body, "spec", strategy)
-	if kind := textAt(wanted, "type"); kind == "" || kind == "RollingUpdate" || wanted["rollingUpdate"] != nil {
-		return nil, nil
-	}
-	path = []string{"spec", strategy, "rollingUpdate"}
-	return at(live, path...), path
 }
 
 // Patch returns the merge patch that edits the ownership. It also removes the

@@ -1,7 +1,10 @@
 package plan
 
 import (
+	"fmt"
 	"reflect"
+
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
@@ -14,8 +17,7 @@ import (
 // fails, the dry run decides.
 func unchanged(step *Step) bool {
 	body := step.Body()
-	if step.Live.Annotations[manifest.AppliedAnnotation] != textAt(body, "metadata", "annotations", manifest.AppliedAnnotation) ||
-		step.hasRivalManager() {
+	if !step.AppliedBefore() || step.hasRivalManager() {
 		return false
 	}
 	owned, live := appliedFields(step.Live), step.Live.Fields()
@@ -27,46 +29,64 @@ func unchanged(step *Step) bool {
 	}
 	if step.Resource == kube.Secrets {
 		data := treeAt(body, "data")
-		if len(owned.child("data")) != len(data) || !subset(data, treeAt(live, "data")) {
+		if len(owned.child("data")) != len(data) {
 			return false
+		}
+		for key, value := range data {
+			if !sameValue(value, at(live, "data", key)) {
+				return false
+			}
 		}
 	}
 	for _, unowned := range [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}} {
 		body = without(body, unowned...)
 	}
-	return ownsAll(owned, body, live)
+	// Admission often rewrites a pod, and only at its creation. That is no reason to run it again.
+	compare := step.Resource != kube.Pods && !step.RunsOnce()
+	return proof{compareValues: compare, quantities: !isCustom(step.Resource)}.holds(owned, body, live)
 }
 
-func ownsAll(owned fieldSet, value, live any) bool {
-	if owned == nil {
-		list, isList := value.([]any)
-		return isList && len(list) == 0 // an empty keyed list claims nothing
-	}
-	switch value := value.(type) {
-	case tree:
-		if !owned.hasChildren() {
-			return subset(value, live) // owned whole, or all of its children were taken
-		}
-		liveTree, _ := live.(tree)
-		for name, child := range value {
-			if !ownsAll(owned.child(name), child, liveTree[name]) {
+// proof walks a body beside the fields that we own and the live object.
+type proof struct {
+	// compareValues also finds changes that left ownership alone: those of a
+	// mutating webhook, or of a restore that brought its own managedFields.
+	compareValues bool
+	// quantities says that the server rewrites them, as it does in built-in kinds.
+	quantities bool
+}
+
+func (p proof) holds(owned fieldSet, value, live any) bool {
+	object, isObject := value.(tree)
+	list, isList := value.([]any)
+	switch {
+	case owned == nil && isList:
+		// An empty keyed list claims nothing. An empty atomic one does, until someone fills it.
+		return len(list) == 0 && isEmpty(live)
+	case len(object) > 0 && (owned == nil || owned.hasChildren()):
+		liveObject, _ := live.(tree)
+		for name, child := range object {
+			if !p.holds(owned.child(name), child, liveObject[name]) {
 				return false
 			}
 		}
-	case []any:
-		if !owned.hasChildren() {
-			return subset(value, live)
-		}
+		return true
+	case owned == nil:
+		return false
+	case isList && owned.hasChildren():
 		keys := owned.itemKeys()
 		liveItems := byKey(keys, live)
-		for _, item := range value {
-			if key := keyOf(keys, item); !ownsAll(owned[key], item, liveItems[key]) {
+		for _, item := range list {
+			if key := keyOf(keys, item); key == "" || !p.holds(owned[key], item, liveItems[key]) {
 				return false
 			}
 		}
-		return inOrder(keys, value, live)
+		return inOrder(keys, list, live)
+	case isEmpty(value) && !isList:
+		return true // it asks for the default, and nobody has set another value
+	case isObject || isList:
+		return p.contains(live, value) // owned whole, or all of its children were taken
 	}
-	return true
+	return !p.compareValues || p.contains(live, value)
 }
 
 func byKey(keys []itemKey, list any) map[string]any {
@@ -90,13 +110,13 @@ func inOrder(keys []itemKey, ours []any, live any) bool {
 	return len(ours) == 0
 }
 
-// subset says whether live has everything in value. The server omits empty values.
-func subset(value, live any) bool {
+// contains says whether live has everything in value, as the server would store it.
+func (p proof) contains(live, value any) bool {
 	switch value := value.(type) {
 	case tree:
 		liveTree, _ := live.(tree)
 		for name, child := range value {
-			if !subset(child, liveTree[name]) {
+			if !p.contains(liveTree[name], child) {
 				return false
 			}
 		}
@@ -107,13 +127,32 @@ func subset(value, live any) bool {
 			return false
 		}
 		for i, item := range value {
-			if !subset(item, items[i]) {
+			if !p.contains(items[i], item) {
 				return false
 			}
 		}
 		return true
 	}
-	return value == nil || sameValue(value, live) || live == nil && reflect.ValueOf(value).IsZero()
+	return sameValue(value, live) || isEmpty(value) && isEmpty(live) && (value == nil || live == nil) || p.quantities && storedAs(value, live)
+}
+
+// isEmpty recognises the values that the server leaves out.
+func isEmpty(value any) bool {
+	switch value := value.(type) {
+	case nil:
+		return true
+	case tree:
+		return len(value) == 0
+	case []any:
+		return len(value) == 0
+	}
+	return reflect.ValueOf(value).IsZero()
+}
+
+// storedAs says whether live is the canonical form of a quantity, as "500m" is of 0.5.
+func storedAs(value, live any) bool {
+	quantity, err := resource.ParseQuantity(fmt.Sprint(value))
+	return err == nil && quantity.String() == live
 }
 
 func sameValue(a, b any) bool { return reflect.DeepEqual(a, b) }
@@ -122,4 +161,9 @@ func sameValue(a, b any) bool { return reflect.DeepEqual(a, b) }
 func (s *Step) sameAs(preview *kube.Object) bool {
 	return sameValue(written(s.liveFields()), written(preview.Fields())) &&
 		reflect.DeepEqual(appliedFields(s.Live), appliedFields(preview))
+}
+
+// AppliedBefore says that the live object was last applied from this very body.
+func (s *Step) AppliedBefore() bool {
+	return s.Live != nil && s.Live.Annotations[manifest.AppliedAnnotation] == textAt(s.Body(), "metadata", "annotations", manifest.AppliedAnnotation)
 }

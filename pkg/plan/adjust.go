@@ -1,0 +1,81 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/rollwatch/rollwatch/pkg/kube"
+)
+
+// adjust edits a body where applying it as written would not do what it says.
+func adjust(step *Step) {
+	pinServiceAccount(step)
+	// Charts write "rollingUpdate: null" to remove the block, but in an apply that claims it.
+	if block := step.unusedRollingUpdate(); block != nil {
+		step.setBody(without(step.Body(), block...))
+	}
+	// The customary "rules: []" would revoke the aggregated rights until the controller restores them.
+	if isKind(step.Resource, rbacGroup, "ClusterRole") && at(step.Body(), "aggregationRule") != nil {
+		step.setBody(without(step.Body(), "rules"))
+	}
+}
+
+// pinServiceAccount also sends serviceAccountName's deprecated twin. Left to the
+// server, the twin would bring the account back after a manifest has dropped it.
+func pinServiceAccount(step *Step) {
+	if !runsPods(step.Resource) {
+		return
+	}
+	for _, spec := range [][]string{{"spec", "template", "spec"}, {"spec", "jobTemplate", "spec", "template", "spec"}} {
+		if account := textAt(step.Body(), append(spec, "serviceAccountName")...); account != "" {
+			step.setBody(with(step.Body(), account, append(spec, "serviceAccount")...))
+		}
+	}
+}
+
+// keepAddedTolerations repeats the tolerations that admission gave a Pod. The
+// list is applied whole, and the server lets none be taken away.
+func keepAddedTolerations(step *Step) {
+	ours, listed := at(step.Body(), "spec", "tolerations").([]any)
+	if step.Resource != kube.Pods || step.Live == nil || !listed {
+		return
+	}
+	all := slices.Clone(ours)
+	for _, added := range treesAt(step.Live.Fields(), "spec", "tolerations") {
+		key := textAt(added, "key")
+		sameKey := func(own tree) bool { return textAt(own, "key") == key }
+		if strings.HasPrefix(key, "node.kubernetes.io/") && !slices.ContainsFunc(treesAt(step.Body(), "spec", "tolerations"), sameKey) {
+			all = append(all, added)
+		}
+	}
+	step.setBody(with(step.Body(), all, "spec", "tolerations"))
+}
+
+// withoutAssigned returns a Pod without what differs between any two made from one manifest.
+func withoutAssigned(pod tree) tree {
+	dropToken := func(holder tree, field string) tree {
+		items, _ := holder[field].([]any)
+		items = slices.DeleteFunc(slices.Clone(items), func(item any) bool {
+			named, _ := item.(tree)
+			return strings.HasPrefix(textAt(named, "name"), "kube-api-access-")
+		})
+		if len(items) == 0 {
+			return without(holder, field)
+		}
+		return with(holder, items, field)
+	}
+	if pod == nil {
+		return nil
+	}
+	spec := dropToken(without(treeAt(pod, "spec"), "nodeName"), "volumes")
+	for _, field := range []string{"containers", "initContainers"} {
+		var containers []any
+		for _, container := range treesAt(spec, field) {
+			containers = append(containers, dropToken(container, "volumeMounts"))
+		}
+		if containers != nil {
+			spec = with(spec, containers, field)
+		}
+	}
+	return with(pod, spec, "spec")
+}

@@ -1,0 +1,85 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/rollwatch/rollwatch/pkg/kube"
+)
+
+var handlers = []string{"exec", "httpGet", "tcpSocket", "grpc", "sleep"}
+
+// alternatives returns the fields of a live part of a pod spec of which only one may be set.
+func alternatives(part string, live tree) []string {
+	switch part {
+	case "env":
+		return []string{"value", "valueFrom"}
+	case "livenessProbe", "readinessProbe", "startupProbe", "postStart", "preStop":
+		return handlers
+	case "volumes", "valueFrom":
+		return slices.Collect(maps.Keys(without(live, "name")))
+	}
+	return nil
+}
+
+// displaced returns the live fields that cannot stand beside the body's, whoever
+// owns them. An apply would merge the two into an invalid object.
+func (s *Step) displaced() fieldSet {
+	if !runsPods(s.Resource) {
+		return nil
+	}
+	live := s.Live.Fields()
+	found := displacedIn("", s.Body(), live)
+	if block := s.unusedRollingUpdate(); block != nil && at(live, block...) != nil {
+		all := fieldAt(block...)
+		all.add(found)
+		return all
+	}
+	return found
+}
+
+func displacedIn(part string, body, live tree) (found fieldSet) {
+	if body == nil || live == nil {
+		return nil
+	}
+	choices := alternatives(part, live)
+	chosen := slices.ContainsFunc(alternatives(part, body), func(name string) bool { return body[name] != nil })
+	for name := range live {
+		if _, wanted := body[name]; chosen && !wanted && slices.Contains(choices, name) {
+			found = found.put("f:"+name, fieldSet{})
+			continue
+		}
+		found = found.put("f:"+name, displacedIn(name, treeAt(body, name), treeAt(live, name)))
+		if slices.Contains([]string{"containers", "initContainers", "env", "volumes"}, name) {
+			found = found.put("f:"+name, displacedInList(name, treesAt(body, name), treesAt(live, name)))
+		}
+	}
+	return found
+}
+
+func displacedInList(part string, body, live []tree) (found fieldSet) {
+	for _, item := range body {
+		name := textAt(item, "name")
+		if i := slices.IndexFunc(live, func(other tree) bool { return textAt(other, "name") == name }); i >= 0 {
+			found = found.put(`k:{"name":`+strconv.Quote(name)+`}`, displacedIn(part, item, live[i]))
+		}
+	}
+	return found
+}
+
+// unusedRollingUpdate returns the path of the block that the server defaults
+// under RollingUpdate and forbids otherwise, if the body asks for another strategy.
+func (s *Step) unusedRollingUpdate() []string {
+	strategy := "updateStrategy"
+	if s.Resource == kube.Deployments {
+		strategy = "strategy"
+	} else if s.Resource != kube.StatefulSets {
+		return nil
+	}
+	wanted := treeAt(s.Body(), "spec", strategy)
+	if kind := textAt(wanted, "type"); kind == "" || kind == "RollingUpdate" || wanted["rollingUpdate"] != nil {
+		return nil
+	}
+	return []string{"spec", strategy, "rollingUpdate"}
+}
