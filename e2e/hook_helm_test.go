@@ -86,3 +86,14 @@ func TestHookChartMovesOverFromHelm(t *testing.T) {
 	pipeHookChart(e, "deploy", "--set", "banner=false").Exits(0)
 	e.WantField(ConfigMap("settings"), ".data", `{"mode":"fast"}`)
 }
+
+func TestHookChartWithInstancesOfItsOwnCRD(t *testing.T) {
+	e := NewEnv(t)
+	writeHookChart(e)
+	widget := e.Custom("Widget", "first")
+	e.Write("chart/templates/widget.yaml", widget)
+	hookPipe(e, "deploy").Stdin(e.Helm("show", "crds", "./chart")).Run().Exits(0)
+
+	pipeHookChart(e, "deploy --status-wait 0s").Exits(0).Says("post-install hooks").NeverSays("pre-upgrade")
+	e.WantPresent(widget)
+}
