@@ -76,7 +76,11 @@ func (r *run) outcome(err error) report.Finished {
 	case errors.Is(err, status.ErrFailed):
 		return report.Finished{Outcome: report.Failure, ExitCode: ExitFailure}
 	case errors.Is(err, kube.ErrOutOfSight):
-		return report.Finished{Outcome: report.Unknown, ExitCode: ExitTimeout, Problems: problemsOf(err)}
+		problem := manifest.Problem{Message: err.Error()}
+		if r.writer.Changed() {
+			problem.Message += "\nWhat was sent may still take effect. Check on it once the cluster answers."
+		}
+		return report.Finished{Outcome: report.Unknown, ExitCode: ExitTimeout, Problems: manifest.Problems{problem}}
 	case errors.Is(err, status.ErrTimedOut):
 		return report.Finished{Outcome: report.Timeout, ExitCode: ExitTimeout}
 	case errors.As(err, &timeout):

@@ -62,6 +62,10 @@ func (c *Client) ResolveAnyVersion(ctx context.Context, gvk schema.GroupVersionK
 func (c *Client) discover(ctx context.Context, gv schema.GroupVersion) ([]Resource, error) {
 	var list metav1.APIResourceList
 	if err := c.getDiscovery(ctx, groupPath(gv.Group, gv.Version), &list); err != nil {
+		if outage := (OutageError{}); errors.As(err, &outage) && !BuiltIn(gv.Group) {
+			outage.Fault += fmt.Sprintf("; if only this API is down, `kubectl get apiservice %s.%s` says why", gv.Version, gv.Group)
+			return nil, outage
+		}
 		return nil, err
 	}
 	var served []Resource

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 )
 
@@ -19,13 +21,13 @@ import (
 type creation struct {
 	client *Client
 	ref    Ref
-	body   []byte
+	write  request
 	began  time.Time
 	since  uint64 // a resourceVersion from before the first attempt; 0 if none is known
 }
 
-func (c *Client) newCreation(ref Ref, body []byte) creation {
-	return creation{client: c, ref: ref, body: body, began: time.Now(), since: c.versions.latest(ref)}
+func (c *Client) newCreation(ref Ref, write request) creation {
+	return creation{client: c, ref: ref, write: write, began: time.Now(), since: c.versions.latest(ref)}
 }
 
 // committedError ends a creation that an earlier attempt has carried out.
@@ -33,21 +35,27 @@ type committedError struct{ object *Object }
 
 func (committedError) Error() string { return "an earlier attempt was committed" }
 
-// guard puts the search for an earlier attempt's object ahead of a write's own Before.
-func (c creation) guard(before func(context.Context, bool) error) func(context.Context, bool) error {
-	return func(ctx context.Context, retry bool) error {
-		if retry {
-			if object, err := c.committed(ctx); err != nil {
-				return err
-			} else if object != nil {
-				return committedError{object}
-			}
+// before puts the search for an earlier attempt's object ahead of the write's own check.
+func (c creation) before(ctx context.Context, retry bool) error {
+	if retry {
+		object, err := c.committed(ctx)
+		if err != nil {
+			return err
 		}
-		if before == nil {
-			return nil
+		if object != nil && c.ours(object) {
+			return committedError{object}
 		}
-		return before(ctx, retry)
 	}
+	if c.write.before == nil {
+		return nil
+	}
+	return c.write.before(ctx, retry)
+}
+
+// ours is false for an object that someone else made meanwhile, and that an apply has yet to change.
+func (c creation) ours(object *Object) bool {
+	return c.write.method == http.MethodPost ||
+		slices.ContainsFunc(object.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == Manager })
 }
 
 // committed returns the latest state of what an earlier attempt created, or nil if it created nothing.
@@ -81,7 +89,7 @@ func (c creation) mayBeGone() bool {
 			TTL *float64 `json:"ttlSecondsAfterFinished"`
 		} `json:"spec"`
 	}
-	if json.Unmarshal(c.body, &job) != nil || job.Spec.TTL == nil {
+	if json.Unmarshal(c.write.body, &job) != nil || job.Spec.TTL == nil {
 		return false
 	}
 	const rounding = 1 // the server notes the end of a Job in whole seconds

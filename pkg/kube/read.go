@@ -137,8 +137,8 @@ func expired(err error) bool {
 	return status.Code == http.StatusGone
 }
 
-// Logs opens a container's log, with one attempt: a kubelet that does not
-// answer says nothing about the rest of the cluster.
+// Logs opens a container's log. It tries only briefly, and counts no failure as an
+// outage: a kubelet that does not answer says nothing about the rest of the cluster.
 func (c *Client) Logs(ctx context.Context, namespace, pod string, options corev1.PodLogOptions) (io.ReadCloser, error) {
 	query := url.Values{
 		"container":  {options.Container},
@@ -155,5 +155,11 @@ func (c *Client) Logs(ctx context.Context, namespace, pod string, options corev1
 	if options.SinceTime != nil {
 		query.Set("sinceTime", options.SinceTime.UTC().Format("2006-01-02T15:04:05Z"))
 	}
-	return c.open(ctx, request{method: http.MethodGet, path: Pods.At(namespace, pod).path() + "/log", query: query, accept: "*/*"})
+	r := request{method: http.MethodGet, path: Pods.At(namespace, pod).path() + "/log", query: query, accept: "*/*"}
+	for attempt := 1; ; attempt++ {
+		body, err := c.open(ctx, r)
+		if err == nil || attempt == leastAttempts || !Transient(err) || Pause(ctx, retryPause(attempt, err)) != nil {
+			return body, err
+		}
+	}
 }

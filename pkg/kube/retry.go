@@ -6,9 +6,11 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net/http"
 	"strings"
+	"syscall"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -98,23 +100,27 @@ func (r *retries) wait(ctx context.Context, cause error) error {
 	if r.count++; r.count == 1 {
 		r.began = time.Now()
 	}
-	if r.fault = cause.Error(); r.request.sensitive {
-		r.fault = Withhold(cause)
-	}
+	r.fault = r.describe(cause)
 	r.client.contact.lose(errors.New(r.fault))
 	if err := r.giveUp(cause); err != nil {
 		return err
 	}
 	r.client.emit(report.Retried{Request: r.request.String(), Cause: r.fault})
 
-	pause := Backoff(r.count)
-	if throttled := (throttledError{}); errors.As(cause, &throttled) {
-		pause += min(throttled.after, r.client.OutageLimit)
-	}
-	if Pause(ctx, pause) != nil {
+	if Pause(ctx, min(retryPause(r.count, cause), r.client.OutageLimit)) != nil {
 		return r.ended(ctx)
 	}
 	return nil
+}
+
+func (r *retries) describe(cause error) string {
+	switch {
+	case errors.Is(cause, io.EOF), errors.Is(cause, io.ErrUnexpectedEOF), errors.Is(cause, syscall.ECONNRESET):
+		return "the connection was cut"
+	case r.request.sensitive:
+		return Withhold(cause)
+	}
+	return cause.Error()
 }
 
 // ended returns the error of a request whose context has ended.
@@ -160,6 +166,13 @@ func (r *retries) deniedTooSoon(ctx context.Context, cause error) bool {
 func refused(err error) bool {
 	_, answered := Status(err)
 	return answered && !Transient(err)
+}
+
+// retryPause is Backoff after any wait that the server asked for.
+func retryPause(n int, cause error) time.Duration {
+	var throttled throttledError
+	errors.As(cause, &throttled)
+	return throttled.after + Backoff(n)
 }
 
 // Backoff returns the pause before the nth retry.

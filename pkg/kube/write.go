@@ -92,7 +92,7 @@ func (c *Client) write(ctx context.Context, method string, ref Ref, contentType 
 		r.path = ref.Resource.In(ref.Namespace).path()
 	}
 	if options.Once {
-		r.before = c.newCreation(ref, data).guard(options.Before)
+		r.before = c.newCreation(ref, r).before
 	}
 	answer, err := c.do(ctx, r)
 	if earlier := (committedError{}); errors.As(err, &earlier) {
