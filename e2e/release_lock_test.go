@@ -116,7 +116,7 @@ func (w releaseFastClock) Unwrap() http.ResponseWriter { return w.ResponseWriter
 
 func TestReleaseLockSurvivesAGatewayWithAFastClock(t *testing.T) {
 	e := NewEnv(t)
-	app, base := releaseNamed(e, "app"), ConfigMap("base")
+	app, base := releaseNamed(e, "app", "--lock-lease", "24s"), ConfigMap("base")
 	e.Proxy().Intercept(proxy.Every(proxy.Any, func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
 		forward.ServeHTTP(releaseFastClock{w}, r)
 	}))

@@ -1,8 +1,12 @@
 package e2e
 
 import (
+	"net/http"
 	"slices"
+	"strings"
 	"testing"
+
+	"github.com/rollwatch/rollwatch/internal/sandbox/proxy"
 )
 
 const releaseImage = ".spec.template.spec.containers[0].image"
@@ -67,6 +71,25 @@ func TestReleaseRollbackAfterATimeoutWithoutARelease(t *testing.T) {
 	e.WantField(web, releaseImage, "sim/ok")
 	releaseWantPodImages(e, "web", "sim/ok")
 	e.WantAbsent(added)
+}
+
+func TestReleaseRollbackLooksAtWhatAFailedWriteDid(t *testing.T) {
+	e := NewEnv(t)
+	app := releaseNamed(e, "app", "--rollback-on-failure")
+	settings := ConfigMap("settings", "v", "1").With("immutable: true").Annotate("rollwatch.io/on-immutable", "recreate")
+	plain := ConfigMap("plain", "v", "1")
+	app.deploy(settings, plain).Exits(0)
+	uid := string(e.Get(settings).GetUID())
+	object := func(r proxy.Request) bool { return r.IsWrite() && !strings.HasSuffix(r.Path, "/rollwatch.app") }
+
+	p := e.Proxy()
+	p.Intercept(proxy.First(1, object, proxy.CommitThen(proxy.Status(http.StatusBadRequest))))
+	app.deploy(settings, ConfigMap("plain", "v", "2")).Exits(1).Says("The rollback succeeded")
+	e.WantField(plain, ".data.v", "1")
+
+	p.Intercept(proxy.First(1, func(r proxy.Request) bool { return object(r) && r.Method == http.MethodDelete }, proxy.Status(http.StatusForbidden)))
+	app.deploy(settings.With(`data: {v: "2"}`), plain).Exits(1)
+	e.WantField(settings, ".metadata.uid", uid)
 }
 
 func TestReleaseRollbackOfRecreations(t *testing.T) {

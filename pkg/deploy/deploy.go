@@ -26,6 +26,9 @@ func Deploy(ctx context.Context, options Options) report.Finished {
 		r.watchAhead(items)
 		return r.exclusively(ctx, items, func(world plan.World) error {
 			checked, _, err := r.check(ctx, world)
+			if err == nil {
+				err = r.mayFollow(ctx, checked)
+			}
 			if err != nil {
 				return err
 			}

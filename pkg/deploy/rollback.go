@@ -21,7 +21,7 @@ func (r *run) rollBack(world plan.World, deployed *plan.Plan, ledger *apply.Ledg
 	defer cancel()
 	r.tracker.Close() // it must replace no more pods with the failed revision
 	journal := r.writer.Journal()
-	rollback, err := plan.Undo(world, r.Policy, deployed, journal)
+	rollback, err := r.planRollback(ctx, world, deployed, journal)
 	if err == nil {
 		r.reader.Warn(rollback.Irreversible)
 		if rollback.Empty() {
@@ -44,6 +44,15 @@ func (r *run) rollBack(world plan.World, deployed *plan.Plan, ledger *apply.Ledg
 	default:
 		r.emit(report.RolledBack{Verdict: report.Failed, Message: err.Error()})
 	}
+}
+
+func (r *run) planRollback(ctx context.Context, world plan.World, deployed *plan.Plan, journal plan.Journal) (*plan.Rollback, error) {
+	unanswered := journal.Unanswered()
+	if err := r.reader.Fill(ctx, unanswered); err != nil {
+		return nil, err
+	}
+	journal.Settle(unanswered)
+	return plan.Undo(world, r.Policy, deployed, journal)
 }
 
 func (r *run) undo(ctx context.Context, rollback *plan.Rollback) error {

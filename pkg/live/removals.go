@@ -107,7 +107,7 @@ func (r Reader) strandedPods(ctx context.Context, removals []plan.Removal) ([]pl
 				id := manifest.ID{Kind: kube.Pods.Kind, Namespace: pod.Namespace, Name: pod.Name}
 				stranded = append(stranded, plan.Removal{
 					Entry: release.Entry{ID: id, UID: pod.UID, Depth: set.Depth}, Resource: kube.Pods, Live: pod,
-					Stranded: true, Reason: "an interrupted recreation of " + set.ID.String() + " left it behind",
+					Stranded: true, Reason: "an interrupted recreation of " + set.String() + " left it behind",
 				})
 			}
 		}

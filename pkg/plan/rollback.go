@@ -29,6 +29,36 @@ func (r *Rollback) Empty() bool {
 	return len(r.Stages)+len(r.Interceptors)+len(r.Created) == 0
 }
 
+// Unanswered returns the objects whose write failed, or was cut off before its answer.
+func (j Journal) Unanswered() []Item {
+	var items []Item
+	for _, write := range j.Writes {
+		if write.After == nil && write.Step.Event == "" {
+			items = append(items, write.Step.Item)
+		}
+	}
+	return items
+}
+
+// Settle works out from a fresh reading of those objects which writes took effect.
+func (j Journal) Settle(unanswered []Item) {
+	for _, item := range unanswered {
+		write := j.Writes[item.ID()]
+		before, now := write.Step.Live, item.Live
+		sent := textAt(item.Body(), "metadata", "annotations", manifest.AppliedAnnotation)
+		switch {
+		case now == nil:
+		case write.Step.Action == report.Recreated && before != nil && now.UID == before.UID:
+			if now.DeletionTimestamp == nil {
+				delete(j.Writes, item.ID())
+			}
+		case now.Annotations[manifest.AppliedAnnotation] == sent && (before == nil || now.ResourceVersion != before.ResourceVersion):
+			write.After = now
+			j.Writes[item.ID()] = write
+		}
+	}
+}
+
 // Undo plans the rollback of a deploy.
 func Undo(world World, policy Policy, deployed *Plan, journal Journal) (*Rollback, error) {
 	rollback := &Rollback{}
