@@ -7,6 +7,9 @@ import (
 	"github.com/rollwatch/rollwatch/pkg/kube"
 )
 
+// templateSpecs are the places where a workload may keep its pods' spec.
+var templateSpecs = [][]string{{"spec", "template", "spec"}, {"spec", "jobTemplate", "spec", "template", "spec"}}
+
 // adjust edits a body where applying it as written would not do what it says.
 func adjust(step *Step) {
 	pinServiceAccount(step)
@@ -26,7 +29,7 @@ func pinServiceAccount(step *Step) {
 	if !runsPods(step.Resource) {
 		return
 	}
-	for _, spec := range [][]string{{"spec", "template", "spec"}, {"spec", "jobTemplate", "spec", "template", "spec"}} {
+	for _, spec := range templateSpecs {
 		if account := textAt(step.Body(), append(spec, "serviceAccountName")...); account != "" {
 			step.setBody(with(step.Body(), account, append(spec, "serviceAccount")...))
 		}
@@ -49,33 +52,4 @@ func keepAddedTolerations(step *Step) {
 		}
 	}
 	step.setBody(with(step.Body(), all, "spec", "tolerations"))
-}
-
-// withoutAssigned returns a Pod without what differs between any two made from one manifest.
-func withoutAssigned(pod tree) tree {
-	dropToken := func(holder tree, field string) tree {
-		items, _ := holder[field].([]any)
-		items = slices.DeleteFunc(slices.Clone(items), func(item any) bool {
-			named, _ := item.(tree)
-			return strings.HasPrefix(textAt(named, "name"), "kube-api-access-")
-		})
-		if len(items) == 0 {
-			return without(holder, field)
-		}
-		return with(holder, items, field)
-	}
-	if pod == nil {
-		return nil
-	}
-	spec := dropToken(without(treeAt(pod, "spec"), "nodeName"), "volumes")
-	for _, field := range []string{"containers", "initContainers"} {
-		var containers []any
-		for _, container := range treesAt(spec, field) {
-			containers = append(containers, dropToken(container, "volumeMounts"))
-		}
-		if containers != nil {
-			spec = with(spec, containers, field)
-		}
-	}
-	return with(pod, spec, "spec")
 }

@@ -63,9 +63,7 @@ func (s *Step) describe(change *report.Change) {
 	if s.Preview != nil {
 		after = with(s.Preview.Fields(), s.GetName(), "metadata", "name")
 	}
-	if s.Resource == kube.Pods {
-		before, after = withoutAssigned(before), withoutAssigned(after)
-	}
+	before, after = s.withoutAssigned(before, after, s.Action != report.Updated)
 	if s.Action == report.Recreated && s.Resource == kube.StatefulSets {
 		change.Notes = append(change.Notes, "its pods and claims are kept")
 	}

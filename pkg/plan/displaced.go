@@ -25,11 +25,10 @@ func alternatives(part string, live tree) []string {
 
 // displaced returns the live fields that cannot stand beside the body's, whoever
 // owns them. An apply would merge the two into an invalid object.
-func (s *Step) displaced() fieldSet {
+func (s *Step) displaced(live tree) fieldSet {
 	if !runsPods(s.Resource) {
 		return nil
 	}
-	live := s.Live.Fields()
 	found := displacedIn("", s.Body(), live)
 	if block := s.unusedRollingUpdate(); block != nil && at(live, block...) != nil {
 		all := fieldAt(block...)

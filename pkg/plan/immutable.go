@@ -79,9 +79,7 @@ func (s *Step) DescribeImmutable(fields []string, fresh *kube.Object) string {
 	if fresh != nil {
 		wanted = fresh.Fields()
 	}
-	if s.Resource == kube.Pods {
-		live, wanted = withoutAssigned(live), withoutAssigned(wanted)
-	}
+	live, wanted = s.withoutAssigned(live, wanted, true)
 	var changes []string
 	for _, field := range fields {
 		field = cmp.Or(blamedAs[field], field)

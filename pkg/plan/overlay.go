@@ -52,7 +52,7 @@ func overlayList(body, live []any, ours, theirs fieldSet) []any {
 	}
 	for _, item := range live {
 		key := keyOf(keys, item)
-		unownedTwin := key == "" && slices.ContainsFunc(body, func(b any) bool { return proof{quantities: true}.contains(item, b) })
+		unownedTwin := key == "" && slices.ContainsFunc(body, func(b any) bool { return proof{builtIn: true}.contains(item, b) })
 		// An item goes whole unless another manager owns the item itself.
 		dropped := ours[key] != nil && (theirs[key] == nil || theirs[key].hasChildren() && theirs[key]["."] == nil)
 		if !slices.Contains(wanted, key) && !unownedTwin && !dropped {

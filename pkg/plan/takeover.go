@@ -45,7 +45,8 @@ func (s *Step) Takeover() *Takeover {
 		return nil
 	}
 	t := &Takeover{step: s, ours: fieldSet{}, theirs: fieldSet{}}
-	displaced := s.displaced()
+	live := s.Live.Fields()
+	displaced := s.displaced(live)
 	due := len(displaced) > 0
 	for _, entry := range s.Live.ManagedFields {
 		fields := parseFields(entry)
@@ -54,12 +55,7 @@ func (s *Step) Takeover() *Takeover {
 			t.ours.add(fields)
 		case s.absorbs(entry):
 			due = true
-			if entry.Manager == unmanaged {
-				fields = lastAppliedOnly(fields, s.Live)
-			}
-			// Old kubectl restarted under the name that it applied with. Removing the mark would restart again.
-			fields.subtract(fieldAt("spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt"))
-			t.ours.add(fields)
+			t.ours.add(s.inherited(entry, fields, live))
 		default:
 			fields.subtract(displaced)
 			t.theirs.add(fields)
@@ -78,6 +74,12 @@ func (s *Step) Takeover() *Takeover {
 	if keys := t.ours.child("stringData"); keys != nil && s.Resource == kube.Secrets {
 		t.ours.add(fieldSet{"f:data": keys})
 		t.ours.subtract(fieldAt("stringData"))
+	}
+	// Left behind, the deprecated twin would bring back an account that the manifest drops.
+	for _, spec := range templateSpecs {
+		if t.ours.child(append(spec, "serviceAccountName")...) != nil {
+			t.ours.add(fieldAt(append(spec, "serviceAccount")...))
+		}
 	}
 	return t
 }
@@ -107,16 +109,35 @@ func (s *Step) absorbs(entry metav1.ManagedFieldsEntry) bool {
 
 func (s *Step) hasRivalManager() bool { return slices.ContainsFunc(s.Live.ManagedFields, s.absorbs) }
 
-// lastAppliedOnly narrows a set to what kubectl last applied, which leaves out
-// what controllers wrote, such as a claim's volumeName.
-func lastAppliedOnly(fields fieldSet, live *kube.Object) fieldSet {
+// inherited returns the part of an absorbed manager's fields that came from its manifest.
+func (s *Step) inherited(entry metav1.ManagedFieldsEntry, fields fieldSet, live tree) fieldSet {
 	var applied tree
-	_ = kjson.Unmarshal([]byte(live.Annotations[corev1.LastAppliedConfigAnnotation]), &applied) // if broken, nothing is taken
-	narrowed := within(fields, applied)
-	narrowed.add(fieldAt(lastApplied...))
-	return narrowed
+	_ = kjson.Unmarshal([]byte(textAt(live, lastApplied...)), &applied) // if it is broken, it shows nothing
+	if entry.Manager == unmanaged {
+		// This owner also has what controllers wrote, such as a claim's volumeName.
+		if keys := treeAt(applied, "stringData"); s.Resource == kube.Secrets {
+			for key := range keys {
+				applied = with(applied, "", "data", key)
+			}
+		}
+		fields = within(fields, applied)
+		fields.add(fieldAt(lastApplied...))
+	}
+	// Old kubectl restarted under the name that it applied with. Removing the mark would restart again.
+	fields.subtract(fieldAt("spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt"))
+	// This default follows the first image's tag, so working it out anew could restart the pods too.
+	for _, list := range []string{"containers", "initContainers"} {
+		owned := fields.child("spec", "template", "spec", list)
+		for _, container := range treesAt(applied, "spec", "template", "spec", list) {
+			if container["imagePullPolicy"] == nil {
+				owned[keyOf(owned.itemKeys(), container)].subtract(fieldAt("imagePullPolicy"))
+			}
+		}
+	}
+	return fields
 }
 
+// within narrows a set to the fields that a value has.
 func within(fields fieldSet, value any) fieldSet {
 	kept := fieldSet{}
 	switch value := value.(type) {

@@ -43,7 +43,7 @@ func unchanged(step *Step) bool {
 	}
 	// Admission often rewrites a pod, and only at its creation. That is no reason to run it again.
 	compare := step.Resource != kube.Pods && !step.RunsOnce()
-	return proof{compareValues: compare, quantities: !isCustom(step.Resource)}.holds(owned, body, live)
+	return proof{compareValues: compare, builtIn: !isCustom(step.Resource)}.holds(owned, body, live)
 }
 
 // proof walks a body beside the fields that we own and the live object.
@@ -51,8 +51,8 @@ type proof struct {
 	// compareValues also finds changes that left ownership alone: those of a
 	// mutating webhook, or of a restore that brought its own managedFields.
 	compareValues bool
-	// quantities says that the server rewrites them, as it does in built-in kinds.
-	quantities bool
+	// builtIn says that the server leaves out empty values and rewrites quantities.
+	builtIn bool
 }
 
 func (p proof) holds(owned fieldSet, value, live any) bool {
@@ -61,7 +61,7 @@ func (p proof) holds(owned fieldSet, value, live any) bool {
 	switch {
 	case owned == nil && isList:
 		// An empty keyed list claims nothing. An empty atomic one does, until someone fills it.
-		return len(list) == 0 && isEmpty(live)
+		return len(list) == 0 && p.contains(live, list)
 	case len(object) > 0 && (owned == nil || owned.hasChildren()):
 		liveObject, _ := live.(tree)
 		for name, child := range object {
@@ -81,7 +81,7 @@ func (p proof) holds(owned fieldSet, value, live any) bool {
 			}
 		}
 		return inOrder(keys, list, live)
-	case isEmpty(value) && !isList:
+	case value == nil || p.builtIn && isEmpty(value) && !isList:
 		return true // it asks for the default, and nobody has set another value
 	case isObject || isList:
 		return p.contains(live, value) // owned whole, or all of its children were taken
@@ -112,9 +112,15 @@ func inOrder(keys []itemKey, ours []any, live any) bool {
 
 // contains says whether live has everything in value, as the server would store it.
 func (p proof) contains(live, value any) bool {
+	if live == nil && !p.builtIn {
+		return value == nil
+	}
 	switch value := value.(type) {
 	case tree:
-		liveTree, _ := live.(tree)
+		liveTree, isTree := live.(tree)
+		if !isTree && live != nil {
+			return false
+		}
 		for name, child := range value {
 			if !p.contains(liveTree[name], child) {
 				return false
@@ -122,8 +128,8 @@ func (p proof) contains(live, value any) bool {
 		}
 		return true
 	case []any:
-		items, _ := live.([]any)
-		if len(items) != len(value) {
+		items, isList := live.([]any)
+		if !isList && live != nil || len(items) != len(value) {
 			return false
 		}
 		for i, item := range value {
@@ -133,7 +139,7 @@ func (p proof) contains(live, value any) bool {
 		}
 		return true
 	}
-	return sameValue(value, live) || isEmpty(value) && isEmpty(live) && (value == nil || live == nil) || p.quantities && storedAs(value, live)
+	return sameValue(value, live) || isEmpty(value) && isEmpty(live) && (value == nil || live == nil) || p.builtIn && storedAs(value, live)
 }
 
 // isEmpty recognises the values that the server leaves out.
