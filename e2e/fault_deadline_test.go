@@ -60,10 +60,13 @@ func TestFaultUnansweredWriteIsNotRolledBack(t *testing.T) {
 
 func TestFaultAtTheDeadlineHidesNoVerdict(t *testing.T) {
 	e := NewEnv(t)
+	web := Pod("web", "sim/unready")
+	e.Apply(web)
+	e.AwaitField(web, ".status.phase", "Running")
 	p := e.Proxy()
-	deploy := e.Start("deploy", "--timeout", "8s", "-f", e.Write("app.yaml", Deployment("web", "sim/unready"))).WaitFor("Deployment/web")
+	watch := e.Start("watch", "pod/web", "--timeout", "6s").WaitFor("readiness probe")
 	p.Intercept(faultOnce(faultNoWatch, proxy.Status(503)))
-	deploy.Wait().Exits(70).Says("readiness probe", "starting app").NeverSays("outcome unknown")
+	watch.Wait().Exits(70).Says("readiness probe", "starting app").NeverSays("outcome unknown")
 }
 
 func TestFaultClusterIsNeverReached(t *testing.T) {

@@ -119,7 +119,7 @@ func TestF01APIServerRestartsAndF03AggregatedAPIIsDown(t *testing.T) {
 	web, old := faultGated("web"), Named("coordination.k8s.io/v1", "Lease", "old")
 	e.Run("deploy", "--name", "app", "-f", e.Write("app.yaml", ConfigMap("settings"), old)).Exits(0).NeverSays("dead.example.test")
 	e.Run("watch", "lease/old").Exits(0)
-	e.Run("deploy", "--timeout", "2s", "-f", e.Write("needs.yaml", Named("dead.example.test/v1", "Thing", "one"))).
+	e.Run("deploy", "--progress-timeout", "1s", "-f", e.Write("needs.yaml", Named("dead.example.test/v1", "Thing", "one"))).
 		Exits(70).Says("apiservice v1.dead.example.test", "Nothing was changed")
 
 	deploy := e.Start("deploy", "--name", "app", "--grace", "5m", "--rollback-on-failure", "-f", e.Write("app.yaml", ConfigMap("settings"), web))
@@ -156,18 +156,18 @@ func TestFaultRestartedServerDeniesUntilReady(t *testing.T) {
 func TestFaultSilentWatch(t *testing.T) {
 	t.Parallel()
 	// A watch that stays silent is replaced; one that is silent at a limit is read again.
-	for name, limit := range map[string][]string{"no limit": nil, "timeout": {"--timeout", "10s"}, "progress": {"--progress-timeout", "10s"}} {
+	for name, limit := range map[string][]string{"no limit": nil, "timeout": {"--timeout", "8s"}, "progress": {"--progress-timeout", "8s"}} {
 		t.Run(name, func(t *testing.T) {
 			e := NewEnv(t)
-			web := faultGated("web")
-			e.Apply(web)
+			widget := e.Custom("Widget", "one")
+			e.Apply(e.CRD("Widget"), widget)
+			e.SetStatus(widget, `conditions: [{type: Ready, status: "False", message: warming up}]`)
 			p := e.Proxy()
 			p.Intercept(proxy.Every(proxy.Request.IsWatch, proxy.SilenceAfter(0)))
-			watch := e.Start(append([]string{"watch", "deployment/web", "--grace", "5m"}, limit...)...)
-			faultAwaitRequest(e, p, "the watch", func(r proxy.Request) bool { return r.IsWatch() && r.Resource() == "deployments" })
-			e.Apply(faultGate())
-			watch.Wait().Exits(0)
-			e.WantField(web, ".status.availableReplicas", "1")
+			watch := e.Start(append([]string{"watch", "-f", e.Write("app.yaml", widget)}, limit...)...).WaitFor("warming up")
+			faultAwaitRequest(e, p, "the watch", func(r proxy.Request) bool { return r.IsWatch() && r.Resource() == "widgets" })
+			e.SetStatus(widget, `conditions: [{type: Ready, status: "True"}]`)
+			watch.Wait().Exits(0).Says("1 succeeded")
 		})
 	}
 }
