@@ -183,3 +183,13 @@ func TestHookRunsBeforeTheReleasesNamespaceGoes(t *testing.T) {
 	e.WantAbsent(Named("v1", "Namespace", home))
 	hookRun(e, "delete --ignore-not-found -n "+home, input...).Exits(0).Says("There is no release")
 }
+
+func TestHookSecretRenderedOnlyOnceIsNotPruned(t *testing.T) {
+	e := NewEnv(t)
+	app, password := ConfigMap("app"), asHook(Secret("password", "value", "generated-once"), "pre-install", 0)
+	hookRun(e, "deploy", app, password).Exits(0)
+	hookRun(e, "deploy", app).Exits(0).Says("Secret/password", "only once")
+	e.WantPresent(password)
+	e.Run("delete", "--name", "app").Exits(0)
+	e.WantAbsent(password)
+}

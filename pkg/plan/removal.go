@@ -106,6 +106,8 @@ func (s Surroundings) fate(r Removal, staying map[types.UID]bool, policy Policy)
 		return Remove, r.Reason
 	case len(s.Staying) > 0 && settingsOf(r.Resource, r.Live).Method != manifest.MethodApply:
 		return Hold, "objects with deploy-method-override are not pruned; --prune-data deletes it"
+	case len(s.Staying) > 0 && isLastingHookSecret(r):
+		return Hold, "a chart may render a hook Secret only once; --prune-data deletes it"
 	case holdsData(r.Resource):
 		return Hold, "it holds data; --prune-data deletes it"
 	case s.MayOwnClaims(r.Resource, r.Live):
@@ -134,6 +136,16 @@ func (s Surroundings) MayOwnClaims(resource kube.Resource, live *kube.Object) bo
 		}
 	}
 	return s.ClaimOwners[live.UID] || s.ClaimsHidden && isCustom(resource)
+}
+
+// isLastingHookSecret recognises how charts generate a password: a hook that is
+// rendered only while the Secret is absent, and that Helm never prunes.
+func isLastingHookSecret(r Removal) bool {
+	if r.Resource != kube.Secrets {
+		return false
+	}
+	hook := settingsOf(r.Resource, r.Live).Hook
+	return hook != nil && !hook.DeleteOnSuccess
 }
 
 func settingsOf(resource kube.Resource, live *kube.Object) manifest.Settings {
