@@ -56,5 +56,8 @@ func (r *run) checkAndRollOut(ctx context.Context, p *plan.Plan) error {
 	if err := r.writer.Check(ctx, p.Steps(), plan.NewPending(p, p.Steps())); err != nil {
 		return err
 	}
+	if err := r.mayFollow(ctx, p); err != nil {
+		return err
+	}
 	return r.rollOut(ctx, p)
 }
