@@ -25,8 +25,6 @@ type Writer struct {
 	Patience time.Duration
 	// Gate is asked just before each real write; it is how the lock stops them.
 	Gate func(ctx context.Context) error
-	// Sighted returns the newest incarnation of an object that a watch has seen.
-	Sighted func(id manifest.ID) *kube.Object
 	// GiveUp is closed when waiting for a webhook has become pointless.
 	GiveUp <-chan struct{}
 	// KeepPreviews keeps the answers of dry runs, for a diff.

@@ -108,7 +108,7 @@ func (r *run) startTracker(mayDeletePods bool) {
 			fail()
 		}
 	})
-	r.writer.Sighted, r.writer.GiveUp = r.tracker.Sighted, failed
+	r.writer.GiveUp = failed
 }
 
 func (r *run) withDeadline() (context.Context, context.CancelFunc) {

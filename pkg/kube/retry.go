@@ -206,24 +206,22 @@ func Transient(err error) bool {
 	}
 	switch status.Code {
 	case http.StatusUnauthorized, http.StatusRequestTimeout, http.StatusTooManyRequests:
-		return !denied(status)
+		return !Denied(err)
 	case http.StatusForbidden:
 		return strings.Contains(status.Message, "not yet ready to handle request")
 	case http.StatusInternalServerError:
 		// The server also answers 500 to objects that it can never accept.
-		return !denied(status) && !WebhookUnreachable(err) && !containsAny(status.Message,
+		return !Denied(err) && !WebhookUnreachable(err) && !containsAny(status.Message,
 			"typed patch object", "typed live object", "failed to convert", "failed to merge", "failed to prune",
 			"request is too large", "larger than max", "Too long", "failed to allocate", "returned invalid")
 	}
-	return status.Code >= http.StatusBadGateway && !denied(status)
+	return status.Code >= http.StatusBadGateway && !Denied(err)
 }
-
-func denied(status metav1.Status) bool { return strings.Contains(status.Message, "denied the request") }
 
 // WebhookUnreachable says whether a request failed because a webhook did not answer.
 func WebhookUnreachable(err error) bool {
 	status, _ := Status(err)
-	return !denied(status) && containsAny(status.Message, "failed calling webhook", "conversion webhook for")
+	return !Denied(err) && containsAny(status.Message, "failed calling webhook", "conversion webhook for")
 }
 
 // Status returns the server's answer inside an error, if there is one.

@@ -156,16 +156,6 @@ func (t *Tracker) Verdict(id manifest.ID) report.Verdict {
 	}
 }
 
-// Sighted returns the newest incarnation of an object that a watch has seen, even if it is gone, or nil.
-func (t *Tracker) Sighted(id manifest.ID) *kube.Object {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if wanted := t.feeds.objects[id]; wanted != nil {
-		return wanted.last
-	}
-	return nil
-}
-
 // Close reports what has not settled and stops everything. No event follows it.
 func (t *Tracker) Close() {
 	t.mu.Lock()
