@@ -126,6 +126,18 @@ func TestApplyRepairsTheWebhookThatHoldsAnObjectUp(t *testing.T) {
 	e.WantPresent(policy)
 }
 
+func TestApplyReplacesAJobOnceItsWebhookIsBack(t *testing.T) {
+	e := NewEnv(t)
+	job := Job("migrate", "sim/ok:v1")
+	e.Deploy(job).Exits(0)
+	hook := e.MutatingWebhook("jobs", func(*admissionv1.AdmissionRequest) string { return "" }).Register()
+	hook.SetDown(true)
+	run := e.Start("deploy", "-f", e.Write("app.yaml", job.Image("sim/ok:v2"), hook.Configuration)).WaitFor("Waiting for a webhook")
+	hook.SetDown(false)
+	run.Wait().Exits(0).Says("recreated Job/migrate")
+	e.WantField(job, appContainer+".image", "sim/ok:v2")
+}
+
 func TestApplyWaitsForAWebhookButNeverRetriesADenial(t *testing.T) {
 	e := NewEnv(t)
 	var denials atomic.Int32

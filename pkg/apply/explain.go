@@ -48,8 +48,8 @@ func explain(resource kube.Resource, err error) string {
 			return causes
 		}
 	}
-	if apierrors.IsNotFound(err) && strings.HasSuffix(resource.Kind, "RoleBinding") && status.Details != nil && status.Details.Kind == resource.Plural {
-		// The server's own words say that the binding is what it cannot find.
+	if apierrors.IsNotFound(err) && strings.HasSuffix(resource.Kind, "RoleBinding") && status.Details != nil && status.Details.Group == resource.Group {
+		// Newer servers say that the binding is what it cannot find.
 		return "its roleRef names a role that does not exist, which this account may not bind; add the role to the manifests"
 	}
 	message := schemaPrefix.ReplaceAllString(status.Message, "")

@@ -130,6 +130,12 @@ func (e *engine) makeWay(ctx context.Context, step *plan.Step, target status.Tar
 			return err
 		}
 	}
+	if step.Deferred && step.Live != nil {
+		// A webhook has held its dry run up until now, and only that can tell an update from a recreation.
+		if err := e.writer.Check(ctx, slices.Values([]*plan.Step{step}), plan.Pending{}); err != nil {
+			return err
+		}
+	}
 	if !step.RunsOnce() {
 		return nil
 	}
