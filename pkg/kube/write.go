@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,7 +35,14 @@ type WriteOptions struct {
 
 // Apply sends a forced server-side apply.
 func (c *Client) Apply(ctx context.Context, ref Ref, body any, options WriteOptions) (*Object, error) {
-	return c.write(ctx, http.MethodPatch, ref, string(types.ApplyYAMLPatchType), body, options)
+	applied, err := c.write(ctx, http.MethodPatch, ref, string(types.ApplyYAMLPatchType), body, options)
+	if status, _ := Status(err); strings.HasSuffix(status.Message, "is forbidden: ") {
+		// Older servers, such as 1.30, give no reason when an apply lacks the right to create. A create gets one.
+		if _, reason := c.Create(ctx, ref, body, WriteOptions{DryRun: true}); apierrors.IsForbidden(reason) {
+			return nil, reason
+		}
+	}
+	return applied, err
 }
 
 // Create sends a create. After a lost answer the retry gets AlreadyExists, unless it is made Once.
