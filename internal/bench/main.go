@@ -27,7 +27,7 @@ type bench struct {
 	sizes                      []int
 	rounds, crowd              int
 	count                      bool
-	rollwatch                  string
+	rollwatch, chart           string
 
 	dir        string // helper programs and each trial's files
 	kubernetes string // the version that the trials ran on
@@ -38,6 +38,7 @@ const (
 	modeDeploy   = "deploy"
 	modeCrowded  = "crowded"
 	modeCommands = "commands"
+	modeChart    = "chart"
 )
 
 func main() {
@@ -74,6 +75,10 @@ func parseFlags() *bench {
 	flag.IntVar(&b.crowd, "crowd", 5000, "how many pods, and as many Secrets, crowd the namespace")
 	flag.BoolVar(&b.count, "count", true, "count API requests in one more, untimed round")
 	flag.StringVar(&b.rollwatch, "rollwatch", "bin/rollwatch", "the `binary` to measure")
+	flag.Func("chart", "time only this `file` of manifests, rendered for the namespace "+chartNamespace, func(file string) error {
+		b.chart, b.modes = file, []string{modeChart}
+		return nil
+	})
 	flag.Parse()
 	return b
 }
@@ -115,6 +120,8 @@ func (b *bench) run() (err error) {
 			b.printCrowded(b.measureCrowded(ctx))
 		case modeCommands:
 			b.printCommands(b.measureCommands(ctx))
+		case modeChart:
+			b.printChart(b.measureChart(ctx))
 		}
 	}
 	fmt.Printf("\nMedians of %d rounds. Kubernetes %s, %s/%s, %d CPUs shared with the control plane.\n",
