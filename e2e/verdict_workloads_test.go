@@ -153,8 +153,10 @@ func TestVerdictProgressDeadlineFreshAndStale(t *testing.T) {
 	web := Deployment("web", "sim/ok").Spec("progressDeadlineSeconds: 2").EnvFromSecret("GATE", "gate", "open")
 	e.deployWith("--grace 1h", web).Exits(70).Says("progress deadline of 2s passed")
 
+	// A slow controller may count the pod only after that deadline, which starts another.
+	e.AwaitField(web, ".status.updatedReplicas", "1")
+	e.AwaitField(web, `.status.conditions[?(@.type=="Progressing")].reason`, "ProgressDeadlineExceeded")
 	deploy := e.startDeploy("--grace 1h", web).WaitFor("0 of 1 new pod")
-	e.WantField(web, `.status.conditions[?(@.type=="Progressing")].reason`, "ProgressDeadlineExceeded")
 	e.Apply(Secret("gate", "open", "yes-it-is"))
 	deploy.Wait().Exits(0)
 }
