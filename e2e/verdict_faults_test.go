@@ -55,6 +55,31 @@ func TestVerdictOnAJobRemovedOutOfSight(t *testing.T) {
 	}
 }
 
+func TestVerdictUnknownIsNotRolledBack(t *testing.T) {
+	e := NewEnv(t)
+	var blind atomic.Bool
+	release := make(chan struct{})
+	e.Proxy().Intercept(func(r proxy.Request) proxy.Fault {
+		switch {
+		case r.Resource() == "events":
+			return proxy.Status(403)
+		case r.IsWatch():
+			return proxy.ExpireWatch
+		case blind.Load() && r.Resource() == "jobs":
+			return proxy.HoldUntil(release)
+		}
+		return nil
+	})
+	job, settings := Job("migrate", "sim/exit/after-1h").Spec("ttlSecondsAfterFinished: 0"), ConfigMap("settings")
+	deploy := e.startDeploy("--rollback-on-failure", job, settings).WaitFor("it is running")
+	blind.Store(true)
+	e.Delete(job)
+	e.AwaitGone(job)
+	close(release)
+	deploy.Wait().Exits(70).Says("outcome unknown").NeverSays("Rolling back")
+	e.WantPresent(settings)
+}
+
 func TestVerdictDoesNotWaitForAKubelet(t *testing.T) {
 	t.Parallel()
 	for _, workload := range []Object{Deployment("web", "sim/crash"), RunOncePod("task", "sim/exit/code-3")} {

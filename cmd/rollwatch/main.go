@@ -5,6 +5,8 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime"
+	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -19,7 +21,19 @@ const lastResort = 5 * time.Second
 
 func main() {
 	klog.SetLogger(logr.Discard()) // client-go's logs would bypass redaction
+	tuneCollector()
 	os.Exit(newApp().run(interruptible(), os.Args))
+}
+
+// tuneCollector lets a small run finish without any garbage collection. From
+// the first one on, it spends spare CPU to keep a large run's memory low.
+func tuneCollector() {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	const untilFirst, afterwards = 400, 40 // the first comes at 16 MB
+	debug.SetGCPercent(untilFirst)
+	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, afterwards)
 }
 
 // interruptible returns a context that a signal cancels. Further signals are

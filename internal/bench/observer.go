@@ -9,6 +9,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	retry "k8s.io/client-go/tools/watch"
 )
 
 // observer watches a release's Deployments beside the tool, to see when the
@@ -22,8 +24,17 @@ type observer struct {
 }
 
 func (s *site) observe(ctx context.Context, r release) (*observer, error) {
-	changes, err := s.cluster.Client.AppsV1().Deployments(r.namespace).Watch(ctx, metav1.ListOptions{
-		LabelSelector: r.selector(), ResourceVersion: "0", TimeoutSeconds: new(int64(len(steps)) * int64(runLimit.Seconds())),
+	deployments := s.cluster.Client.AppsV1().Deployments(r.namespace)
+	start, err := deployments.List(ctx, metav1.ListOptions{Limit: 1})
+	if err != nil {
+		return nil, err
+	}
+	// The server ends a watch that falls behind, as one may on a busy machine.
+	changes, err := retry.NewRetryWatcherWithContext(ctx, start.ResourceVersion, &cache.ListWatch{
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			options.LabelSelector = r.selector()
+			return deployments.Watch(ctx, options)
+		},
 	})
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"bytes"
 	"encoding/json"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,16 +16,26 @@ type Object struct {
 	Raw json.RawMessage
 }
 
-// UnmarshalJSON keeps the bytes and reads the metadata.
+// UnmarshalJSON reads the metadata and keeps the bytes. It leaves managedFields
+// out of those, as they are half of most objects and the metadata has them.
 func (o *Object) UnmarshalJSON(data []byte) error {
 	var head struct {
-		Metadata metav1.ObjectMeta `json:"metadata"`
+		Metadata struct {
+			metav1.ObjectMeta
+			ManagedFields json.RawMessage `json:"managedFields"`
+		} `json:"metadata"`
 	}
 	if err := json.Unmarshal(data, &head); err != nil {
 		return err
 	}
-	o.ObjectMeta, o.Raw = head.Metadata, append([]byte(nil), data...)
-	return nil
+	o.ObjectMeta = head.Metadata.ObjectMeta
+	managed := head.Metadata.ManagedFields
+	if len(managed) <= len("null") {
+		o.Raw = bytes.Clone(data)
+		return nil
+	}
+	o.Raw = bytes.Replace(data, managed, []byte("null"), 1)
+	return json.Unmarshal(managed, &o.ManagedFields)
 }
 
 // Decode fills a typed object.

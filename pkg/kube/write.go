@@ -104,7 +104,8 @@ func (c *Client) write(ctx context.Context, method string, ref Ref, contentType 
 	}
 	answer, err := c.do(ctx, r)
 	if earlier := (committedError{}); errors.As(err, &earlier) {
-		answer, err = earlier.object.Raw, nil
+		c.versions.see(ref, earlier.object.ResourceVersion)
+		return earlier.object, nil
 	}
 	if err != nil {
 		return nil, err

@@ -51,7 +51,10 @@ func (c *check) lost() (Verdict, bool) {
 	return Verdict{}, false
 }
 
-const rivalHint = "Find out what else manages it, such as another deploy or a controller."
+const (
+	rivalHint       = "Find out what else manages it, such as another deploy or a controller."
+	needsLongerHint = "If it needs longer, set rollwatch.io/timeout-override on it, and raise any --timeout."
+)
 
 func (c *check) warn(format string, args ...any) {
 	if warning := fmt.Sprintf(format, args...); !slices.Contains(c.warnings, warning) {

@@ -37,7 +37,7 @@ func checkJob(c *check, job *batchv1.Job) Verdict {
 	crashes := jobCrashes(job, active)
 	v := waiting("no pod is running yet")
 	if running >= 0 {
-		v = waiting("it is running").try("If it needs longer, set rollwatch.io/timeout-override on it.")
+		v = waiting("it is running").try(needsLongerHint)
 	} else if completed > 0 || crashes > 0 || len(active) < len(c.Pods) {
 		v = waiting("it has not finished")
 	}
@@ -87,6 +87,7 @@ func (c *check) vanishedJob() Verdict {
 	}
 	return Verdict{
 		State:   TimedOut,
+		Unknown: true,
 		Message: "its outcome is unknown: it was removed while the cluster was out of sight",
 		Hint:    "Raise ttlSecondsAfterFinished, so that the result outlasts a lost connection.",
 	}

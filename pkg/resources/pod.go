@@ -19,7 +19,7 @@ func checkPod(c *check) Verdict {
 	case ended(pod.Pod):
 		return c.podEnding(pod)
 	case runsOnce(pod.Pod) && pod.Status.Phase == corev1.PodRunning:
-		v = waiting("it is running").try("If it needs longer, set rollwatch.io/timeout-override on it.")
+		v = waiting("it is running").try(needsLongerHint)
 	case runsOnce(pod.Pod):
 		v = waiting("it has not started")
 	case c.runsOldImage(pod):

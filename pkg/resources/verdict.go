@@ -24,6 +24,8 @@ const (
 // Verdict is what a checker makes of one snapshot.
 type Verdict struct {
 	State State
+	// Unknown marks a timeout that says nothing against the resource: nobody saw how it ended.
+	Unknown bool
 	// Message is a clause: what is awaited, the cause of a failure, or a note on a success.
 	Message string
 	Hint    string // what to try, as a sentence

@@ -2,11 +2,13 @@ package status
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/report"
 	"github.com/rollwatch/rollwatch/pkg/resources"
 )
@@ -18,7 +20,9 @@ func (t *Tracker) conclude(e *entry, v resources.Verdict) {
 	}
 	e.result.Duration, e.result.ExitCode = time.Since(e.trackedAt), v.ExitCode
 	e.result.Verdict, e.result.Message = report.Succeeded, v.Message
-	e.err = nil
+	if e.err = nil; v.Unknown {
+		e.err = fmt.Errorf("%w: the end of %s was not seen", kube.ErrOutOfSight, e.id)
+	}
 	if v.State != resources.Succeeded {
 		e.result.Verdict = report.Failed
 		if v.State == resources.TimedOut {

@@ -147,7 +147,7 @@ func (t *Tracker) trouble() error {
 		case report.Failed:
 			return ErrFailed
 		case report.TimedOut:
-			timedOut = ErrTimedOut
+			timedOut, other = ErrTimedOut, cmp.Or(other, e.err)
 		default:
 			other = e.err
 		}
