@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -160,7 +161,7 @@ func TestKraneNamespaceIsTakenOverUntouched(t *testing.T) {
 	}
 	e.WantField(app[0], `.metadata.annotations.deployment\.kubernetes\.io/revision`, "1")
 	for _, write := range p.Writes() {
-		if write.Method == "DELETE" {
+		if write.Method == http.MethodDelete {
 			t.Errorf("the takeover deleted %s", write.Path)
 		}
 	}

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -68,7 +69,7 @@ func TestKraneRestartReplacesOnDeletePodsOneByOne(t *testing.T) {
 	e := NewEnv(t)
 	e.Deploy(StatefulSet("db", "sim/ok/ready-500ms").Replicas(3).OnDelete().Spec("podManagementPolicy: Parallel")).Exits(0)
 	e.Proxy().Intercept(func(r proxy.Request) proxy.Fault {
-		if r.Method != "DELETE" {
+		if r.Method != http.MethodDelete {
 			return nil
 		}
 		pods, err := e.Client.CoreV1().Pods(e.Namespace).List(e.Ctx, metav1.ListOptions{})
