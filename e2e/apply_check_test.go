@@ -172,7 +172,7 @@ func TestApplyFindsARepeatedVariableBeforeATakeoverOrRecreation(t *testing.T) {
 	e.AwaitField(job, ".status.failed", "1")
 
 	p := e.Proxy()
-	e.Deploy(YAML(strings.ReplaceAll(Manifest(web, job), "name: B", "name: A"))).Exits(1).
+	e.Deploy(YAML(strings.NewReplacer("name: B", "name: A", `value: "`, `value: "$(A)`).Replace(Manifest(web, job)))).Exits(1).
 		Matches(`(?s)Deployment/web.*duplicate entries`).Matches(`(?s)Job/migrate.*duplicate entries`)
 	e.wantOnlyDryRuns(p)
 }

@@ -193,3 +193,41 @@ func TestHookSecretRenderedOnlyOnceIsNotPruned(t *testing.T) {
 	e.Run("delete", "--name", "app").Exits(0)
 	e.WantAbsent(password)
 }
+
+func TestHookCleanUpSparesSomebodyElsesObject(t *testing.T) {
+	e := NewEnv(t)
+	theirs := Secret("db", "password", "their-password")
+	e.Apply(theirs)
+	hookRun(e, "deploy", ConfigMap("app"), asHook(Secret("db"), "pre-install", 0, "hook-succeeded")).Exits(1).Says("Secret/db", "--adopt")
+	e.WantPresent(theirs)
+}
+
+func TestHookMayDeleteOrEditOrdinaryObjects(t *testing.T) {
+	e := NewEnv(t)
+	gone, edited, web := ConfigMap("gone"), ConfigMap("edited", "mode", "fast"), Deployment("web", "sim/ok")
+	hook := asHook(Job("prepare", "sim/exit").EnvFromSecret("GATE", "gate", "open"), "pre-upgrade", 0)
+	hookRun(e, "deploy", gone, edited, web, hook).Exits(0)
+	e.Patch(web, "spec: {replicas: 2}")
+
+	upgrade := hookPipe(e, "deploy --name app --grace 1h", gone, edited, web, hook).Start().WaitFor(`Secret "gate"`)
+	e.Delete(gone)
+	e.Delete(web)
+	e.Patch(edited, "data: {mode: slow}")
+	e.Apply(Secret("gate", "open", "yes-it-is"))
+	upgrade.Wait().Exits(0)
+	e.WantPresent(gone)
+	e.WantField(edited, ".data.mode", "fast")
+	e.WantField(web, ".status.availableReplicas", "2")
+
+	e.Run("delete", "--name", "app").Exits(0)
+	e.WantAbsent(gone, edited, web)
+}
+
+func TestHookMayBeTheReleasesNamespace(t *testing.T) {
+	e := NewEnv(t)
+	home := e.OtherNamespace("home")
+	for range 2 {
+		hookRun(e, "deploy -n "+home, asHook(Named("v1", "Namespace", home), "pre-install,pre-upgrade", 0), ConfigMap("app")).Exits(0)
+	}
+	e.WantPresent(ConfigMap("app").InNamespace(home))
+}

@@ -106,7 +106,7 @@ func TestKraneRun(t *testing.T) {
 	}
 	pod := e.Pods("task")[0]
 	container := pod.Spec.Containers[0]
-	if got := fmt.Sprintln(len(pod.Name), pod.Spec.RestartPolicy, container.Command, container.Args, container.Env[1].Value, container.Env[2].Value); got != "63 Never [rake db:migrate] [-a / b] 1 x=y\n" {
+	if got := fmt.Sprintln(len(pod.Name), pod.Spec.RestartPolicy, container.Command, container.Args, container.Env[0].Value, container.Env[1].Value); got != "63 Never [rake db:migrate] [-a / b] 1 x=y\n" {
 		t.Errorf("the pod is %s", got)
 	}
 }

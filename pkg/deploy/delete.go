@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -122,7 +123,7 @@ func (r *run) delete(ctx context.Context, world plan.World, deletion *plan.Delet
 	left.Installed = left.Installed && !begun
 	left.DeleteHooks = left.DeleteHooks && err != nil
 	if err == nil && len(left.Entries) == 0 {
-		return ledger.Erase(ctx)
+		return r.writer.RemoveRecord(ctx, ledger)
 	}
 	if err := r.closeLedger(ctx, ledger, left, err); err != nil {
 		return err
@@ -151,7 +152,21 @@ func (r *run) tearDown(ctx context.Context, world plan.World, deletion *plan.Del
 		return nil, err
 	}
 	r.doing = "while deleting"
-	return order.Home, r.removeOrTimeOut(ctx, order.AfterHooks)
+	return order.Home, cmp.Or(r.removeOrTimeOut(ctx, order.AfterHooks), unreached(removals))
+}
+
+// unreached names the objects that could not even be read, and so are not known to be gone.
+func unreached(removals []plan.Removal) error {
+	var problems manifest.Problems
+	for _, removal := range removals {
+		if removal.Unreachable {
+			problems = append(problems, manifest.Problem{ID: removal.ID, Message: "it is not deleted, as " + removal.Reason + "; run delete again"})
+		}
+	}
+	if len(problems) == 0 {
+		return nil
+	}
+	return timeoutError{problems}
 }
 
 func (r *run) removeOrTimeOut(ctx context.Context, removals []plan.Removal) error {

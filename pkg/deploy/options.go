@@ -28,9 +28,7 @@ type Options struct {
 
 	Input manifest.Input
 	Scope Scope
-	// Selector holds labels that every object must have.
-	Selector map[string]string
-	// SelectorAsFilter skips the objects that lack them instead of refusing.
+	// SelectorAsFilter skips the objects that Selector does not match, instead of refusing.
 	SelectorAsFilter bool
 
 	// Release names the set of objects. Without one nothing is recorded, locked or pruned.

@@ -86,6 +86,9 @@ func (e *engine) runStages(ctx context.Context, stages []plan.Stage, from, to in
 		if err := e.cleanHooks(ctx, stage.EndsEvent); err != nil {
 			return err
 		}
+		if err := e.rereadAfterHooks(ctx, stage.EndsEvent, stages[i+1:]); err != nil {
+			return err
+		}
 	}
 	return nil
 }

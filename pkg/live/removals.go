@@ -52,7 +52,7 @@ func (r Reader) Removals(ctx context.Context, entries []release.Entry, owner rel
 		case errors.Is(kind.err, kube.ErrUnknownKind): // its objects went with it
 			removals[i].Fate = plan.Forget
 		case kind.err != nil:
-			removals[i].Fate, removals[i].Reason = plan.Hold, "its API does not answer"
+			removals[i].Fate, removals[i].Reason, removals[i].Unreachable = plan.Hold, "its API does not answer", true
 		default:
 			collection := kind.resource.In(entry.Namespace)
 			collections[collection] = append(collections[collection], &removals[i])
@@ -80,7 +80,7 @@ func (r Reader) fillRemovals(ctx context.Context, removals []*plan.Removal, owne
 		case apierrors.IsForbidden(err):
 			removal.Fate, removal.Reason, removal.Denied = plan.Hold, "this account cannot read it", err
 		case kube.WebhookUnreachable(err):
-			removal.Fate, removal.Reason = plan.Hold, "its conversion webhook does not answer"
+			removal.Fate, removal.Reason, removal.Unreachable = plan.Hold, "its conversion webhook does not answer", true
 		case err != nil:
 			return err
 		default:

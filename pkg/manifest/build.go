@@ -166,6 +166,7 @@ func (b *objectBuilder) checkWorkload() {
 		path := extend(template, "spec", list)
 		for _, container := range mapsAt(b.fields, path...) {
 			b.checkRendered(container["image"], "a container's image", path...)
+			b.dropOverriddenVariables(container, path)
 		}
 	}
 }

@@ -16,7 +16,7 @@ var (
 		"deletionTimestamp", "deletionGracePeriodSeconds", "managedFields",
 	}
 	serverAnnotations = []string{
-		lastAppliedAnnotation, AppliedAnnotation, DigestKeyAnnotation,
+		lastAppliedAnnotation, AppliedAnnotation, DigestKeyAnnotation, ReplacesAnnotation,
 		"deployment.kubernetes.io/revision", "deployment.kubernetes.io/revision-history",
 		"deployment.kubernetes.io/desired-replicas", "deployment.kubernetes.io/max-replicas",
 		"deprecated.daemonset.template.generation", "batch.kubernetes.io/job-tracking",

@@ -60,5 +60,8 @@ func show(value any) string {
 		return "unset"
 	}
 	text, _ := json.Marshal(value) // the value came from JSON
-	return fmt.Sprintf("%.200s", text)
+	if short := fmt.Sprintf("%.200s", text); len(short) < len(text) {
+		return short + "…" // by which the report knows to mask the start of a value
+	}
+	return string(text)
 }

@@ -12,6 +12,7 @@ const (
 	ReleaseNamespaceLabel = "rollwatch.io/release-namespace"
 	AppliedAnnotation     = "rollwatch.io/applied"
 	DigestKeyAnnotation   = "rollwatch.io/digest-key"
+	ReplacesAnnotation    = "rollwatch.io/replaces"
 	// ConfigDigestAnnotation goes on pod templates, under restart-on-config-change.
 	ConfigDigestAnnotation = "rollwatch.io/config-digest"
 )

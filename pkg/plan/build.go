@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 	"github.com/rollwatch/rollwatch/pkg/report"
 	"github.com/rollwatch/rollwatch/pkg/resources"
@@ -26,6 +27,9 @@ func newBuilder(world World, policy Policy) *builder {
 		item.Object = &object
 		step := &Step{Item: item, absorbHelm: world.Release.Named()}
 		b.byID[item.ID()] = step
+		if b.createsHome(item) {
+			object.Settings.Hook = nil // no hook can run before the record exists
+		}
 		if item.Settings.Hook != nil {
 			b.hooks = append(b.hooks, step)
 		} else {
@@ -45,6 +49,7 @@ func newBuilder(world World, policy Policy) *builder {
 		markApplied(step)
 		keepAddedTolerations(step)
 		decide(step)
+		b.markPredecessors(step)
 	})
 	return b
 }
@@ -89,5 +94,19 @@ func decide(step *Step) {
 	}
 	if state == resources.RunCompleted && step.Action != report.Recreated {
 		step.Reason = "it completed earlier and is not run again"
+	}
+}
+
+// Reconsider decides again, now that the object may have changed since the plan was made.
+func (s *Step) Reconsider(live *kube.Object) {
+	switch {
+	case live == nil || live.DeletionTimestamp != nil:
+		// Live stays as it was, since a rollback must not take the object for a new one.
+		s.setBody(s.Whole())
+		s.Action, s.Reason, s.Stale, s.holdReplicas = report.Recreated, "it was deleted while the hooks ran", true, false
+	case live.UID != s.Live.UID || !s.Writes() && live.ResourceVersion != s.Live.ResourceVersion:
+		s.Live, s.Reason = live, ""
+		decide(s)
+		s.Deferred = s.Writes()
 	}
 }

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"maps"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -150,7 +151,7 @@ func toYAML(object tree) string {
 func quiet(resource kube.Resource, object tree) tree {
 	object = without(written(object), "metadata", "generateName")
 	for _, key := range []string{
-		corev1.LastAppliedConfigAnnotation, manifest.AppliedAnnotation, manifest.DigestKeyAnnotation,
+		corev1.LastAppliedConfigAnnotation, manifest.AppliedAnnotation, manifest.DigestKeyAnnotation, manifest.ReplacesAnnotation,
 		"deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation",
 	} {
 		object = without(object, "metadata", "annotations", key)
@@ -178,6 +179,11 @@ func masked(secret, other tree, differs string) tree {
 		}
 		secret = with(secret, data, "data")
 	}
+	// A Secret that the server has not checked yet may have its values under a mistyped field.
+	secret = hideAllBut(secret, "apiVersion", "kind", "metadata", "type", "immutable", "data")
+	if metadata := treeAt(secret, "metadata"); metadata != nil {
+		secret["metadata"] = hideAllBut(metadata, "name", "namespace", "labels", "annotations", "ownerReferences", "finalizers")
+	}
 	// Other tools keep whole copies of the Secret in annotations.
 	for key, value := range treeAt(secret, "metadata", "annotations") {
 		if text, _ := value.(string); strings.HasPrefix(text, "{") {
@@ -185,4 +191,14 @@ func masked(secret, other tree, differs string) tree {
 		}
 	}
 	return secret
+}
+
+func hideAllBut(object tree, shown ...string) tree {
+	object = maps.Clone(object)
+	for name := range object {
+		if !slices.Contains(shown, name) {
+			object[name] = "(hidden)"
+		}
+	}
+	return object
 }

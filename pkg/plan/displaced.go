@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -26,6 +28,10 @@ func alternatives(part string, live tree) []string {
 // displaced returns the live fields that cannot stand beside the body's, whoever
 // owns them. An apply would merge the two into an invalid object.
 func (s *Step) displaced(live tree) fieldSet {
+	if s.Resource == kube.Services {
+		ports := displacedPorts("port", treesAt(s.Body(), "spec", "ports"), treesAt(live, "spec", "ports"))
+		return fieldSet(nil).put("f:spec", fieldSet(nil).put("f:ports", ports))
+	}
 	if !runsPods(s.Resource) {
 		return nil
 	}
@@ -53,6 +59,9 @@ func displacedIn(part string, body, live tree) (found fieldSet) {
 		if slices.Contains([]string{"containers", "initContainers", "env", "volumes"}, name) {
 			found = found.put("f:"+name, displacedInList(name, treesAt(body, name), treesAt(live, name)))
 		}
+		if name == "ports" {
+			found = found.put("f:ports", displacedPorts("containerPort", treesAt(body, name), treesAt(live, name)))
+		}
 	}
 	return found
 }
@@ -62,6 +71,24 @@ func displacedInList(part string, body, live []tree) (found fieldSet) {
 		name := textAt(item, "name")
 		if i := slices.IndexFunc(live, func(other tree) bool { return textAt(other, "name") == name }); i >= 0 {
 			found = found.put(`k:{"name":`+strconv.Quote(name)+`}`, displacedIn(part, item, live[i]))
+		}
+	}
+	return found
+}
+
+// displacedPorts finds live ports that have the name of one of the body's under
+// another number. Ports merge by number, and two may not share a name.
+func displacedPorts(number string, body, live []tree) (found fieldSet) {
+	key := func(port tree) string {
+		return fmt.Sprintf(`k:{%q:%v,"protocol":%q}`, number, port[number], cmp.Or(textAt(port, "protocol"), "TCP"))
+	}
+	for _, port := range live {
+		name := textAt(port, "name")
+		named := slices.ContainsFunc(body, func(ours tree) bool { return textAt(ours, "name") == name })
+		wanted := slices.ContainsFunc(body, func(ours tree) bool { return key(ours) == key(port) })
+		// A container may have any number of ports without a name; a Service only one.
+		if named && !wanted && (name != "" || number == "port") {
+			found = found.put(key(port), fieldSet{})
 		}
 	}
 	return found

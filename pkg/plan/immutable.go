@@ -150,12 +150,12 @@ func show(value any) string {
 	return Shorten(string(text), 200)
 }
 
-// Shorten cuts text at a word boundary, so that no part of a value is left to escape redaction.
+// Shorten cuts text at a word boundary. By the "…" the report knows to mask the start of a value.
 func Shorten(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	return text[:max(strings.LastIndexAny(text[:limit], `",`), 0)] + "..."
+	return text[:max(strings.LastIndexAny(text[:limit], `",`), 0)] + "…"
 }
 
 // MayRecreate says whether the step may delete the live object to change an

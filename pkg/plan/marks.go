@@ -30,6 +30,22 @@ func (b *builder) markRelease(step *Step) {
 	}
 }
 
+// markPredecessors keeps a release's object the release's when a deploy without
+// a release, which does not write the record, recreates it under a new UID.
+func (b *builder) markPredecessors(step *Step) {
+	if b.Release.Named() || step.Live == nil || !release.Of(step.Live).Named() {
+		return
+	}
+	const remembered = 100
+	uids := slices.Compact(append(predecessors(step.Live), string(step.Live.UID)))
+	listed := strings.Join(uids[max(len(uids)-remembered, 0):], " ")
+	step.setBody(with(step.Body(), listed, "metadata", "annotations", manifest.ReplacesAnnotation))
+}
+
+func predecessors(live *kube.Object) []string {
+	return strings.Fields(live.Annotations[manifest.ReplacesAnnotation])
+}
+
 // markApplied stamps the body with its own digest; see unchanged. Replicas and
 // Secret values are compared directly, so they stay out of it.
 func markApplied(step *Step) {

@@ -48,6 +48,8 @@ type World struct {
 
 // Policy is what the user asked for.
 type Policy struct {
+	// Selector holds labels that every object must have. One without them is not pruned either.
+	Selector       map[string]string
 	Adopt          bool // take objects from other releases
 	NoHooks        bool
 	RunTests       bool

@@ -34,9 +34,18 @@ func (b *builder) refusal(step *Step) string {
 		return "replace-force would delete it with its data; a " + step.Resource.Kind + " is never recreated"
 	case step.Settings.Method == manifest.MethodCreate && step.Action == report.Updated && step.Event == "":
 		return "it exists with other contents, and its deploy method is create"
-	case step.Event != "" && step.RunsOnce() && !b.policy.Adopt &&
+	case step.hookDeletesLive() && !b.policy.Adopt &&
 		live.Annotations[hookAnnotation] == "" && live.Annotations[manifest.AppliedAnnotation] == "":
 		return "running this hook would delete a live " + step.Resource.Kind + " of that name which is not a hook; give --adopt to allow it"
 	}
 	return ""
+}
+
+// hookDeletesLive says that running a hook, or cleaning up after it, deletes whatever has its name.
+func (s *Step) hookDeletesLive() bool {
+	if s.Event == "" {
+		return false
+	}
+	cleanedUp := s.Settings.Hook.DeleteOnSuccess || s.Settings.Hook.DeleteOnFailure
+	return s.RunsOnce() || s.Action == report.Recreated || cleanedUp && !s.Settings.Keep && !holdsData(s.Resource)
 }

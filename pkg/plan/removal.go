@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/rollwatch/rollwatch/pkg/ejson"
@@ -36,6 +37,8 @@ type Removal struct {
 	Reason   string // for the user
 	// Denied is the server's refusal to show the object.
 	Denied error
+	// Unreachable says that its API does not answer, so it may well exist.
+	Unreachable bool
 	// Stranded marks a pod whose StatefulSet was deleted for a recreation that never came.
 	Stranded bool
 }
@@ -98,6 +101,8 @@ func (s Surroundings) fate(r Removal, staying map[types.UID]bool, policy Policy)
 		return Forget, ""
 	case policy.NoPrune:
 		return Hold, "pruning is off"
+	case !r.Stranded && !labels.ValidatedSetSelector(policy.Selector).Matches(labels.Set(r.Live.Labels)):
+		return Hold, "the selector does not match it"
 	case r.Resource == kube.Secrets && r.Name == ejson.KeysSecret:
 		return Spare, "it holds the keys to secrets.ejson"
 	case keepRequested(r.Live):
@@ -121,7 +126,7 @@ func (s Surroundings) stillOwns(r Removal) bool {
 		return false
 	}
 	if r.UID != "" {
-		return r.UID == r.Live.UID
+		return r.UID == r.Live.UID || slices.Contains(predecessors(r.Live), string(r.UID))
 	}
 	// The run that meant to create it was killed before it could note the UID.
 	return slices.ContainsFunc(r.Live.ManagedFields, func(e metav1.ManagedFieldsEntry) bool { return e.Manager == kube.Manager })

@@ -5,7 +5,6 @@ import (
 
 	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
-	"github.com/rollwatch/rollwatch/pkg/report"
 )
 
 // phase is the place of an ordinary object in a deploy. Pre-hooks run after phaseHookBindings.
@@ -40,7 +39,7 @@ var phaseNames = [phaseCount]string{
 
 func (b *builder) phaseOf(step *Step) phase {
 	switch r := step.Resource; {
-	case r == kube.Namespaces && step.Action == report.Created && b.Release.Named() && step.GetName() == b.Release.Namespace:
+	case b.createsHome(step.Item):
 		return phaseHome
 	case r == kube.Namespaces || r == kube.CRDs:
 		return phaseDefinitions
@@ -56,6 +55,11 @@ func (b *builder) phaseOf(step *Step) phase {
 		return phaseBindings
 	}
 	return phaseConfig
+}
+
+// createsHome says that an item is the absent namespace in which the record is to live.
+func (b *builder) createsHome(item Item) bool {
+	return item.Resource == kube.Namespaces && item.Live == nil && b.Release.Named() && item.GetName() == b.Release.Namespace
 }
 
 // followsItsSubject says that the cluster refuses or deletes the object if its role or account is absent.

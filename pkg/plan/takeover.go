@@ -95,7 +95,7 @@ func (s *Step) absorbs(entry metav1.ManagedFieldsEntry) bool {
 	case "helm":
 		return s.absorbHelm
 	case "kubectl":
-		if entry.Operation == metav1.ManagedFieldsOperationApply {
+		if entry.Operation == metav1.ManagedFieldsOperationApply || runsPods(s.Resource) && undidRollout(entry) {
 			return true
 		}
 	case "kubectl-create", "kubectl-replace": // krane's other deploy methods
@@ -105,6 +105,17 @@ func (s *Step) absorbs(entry metav1.ManagedFieldsEntry) bool {
 	}
 	return entry.Operation == metav1.ManagedFieldsOperationUpdate &&
 		s.Live.Annotations[corev1.LastAppliedConfigAnnotation] != "" && parseFields(entry).child(lastApplied...) != nil
+}
+
+// undidRollout recognises kubectl rollout undo, which brings back the template of an earlier manifest.
+func undidRollout(entry metav1.ManagedFieldsEntry) bool {
+	fields := parseFields(entry)
+	fields.subtract(restartMark())
+	return fields.child("spec", "template") != nil
+}
+
+func restartMark() fieldSet {
+	return fieldAt("spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt")
 }
 
 func (s *Step) hasRivalManager() bool { return slices.ContainsFunc(s.Live.ManagedFields, s.absorbs) }
@@ -124,7 +135,7 @@ func (s *Step) inherited(entry metav1.ManagedFieldsEntry, fields fieldSet, live 
 		fields.add(fieldAt(lastApplied...))
 	}
 	// Old kubectl restarted under the name that it applied with. Removing the mark would restart again.
-	fields.subtract(fieldAt("spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt"))
+	fields.subtract(restartMark())
 	// This default follows the first image's tag, so working it out anew could restart the pods too.
 	for _, list := range []string{"containers", "initContainers"} {
 		owned := fields.child("spec", "template", "spec", list)
