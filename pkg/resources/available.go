@@ -3,6 +3,8 @@ package resources
 import (
 	"slices"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
 // shortRun is the longest run whose end suggests that the next will end the same way.
@@ -15,6 +17,17 @@ func (c *check) leaving(pod Pod) bool {
 
 func (c *check) staying(pods []Pod) []Pod {
 	return slices.DeleteFunc(slices.Clone(pods), c.leaving)
+}
+
+// lastCrash returns when a pod was last seen to crash. Containers that are told to stop do not count.
+func (c *check) lastCrash(pod Pod) (last time.Time) {
+	if c.leaving(pod) || podCondition(pod.Pod, corev1.DisruptionTarget).Status == corev1.ConditionTrue {
+		return last
+	}
+	for _, history := range pod.pasts {
+		last = latest(last, history.crashedAt)
+	}
+	return last
 }
 
 // available says whether a pod is Ready, and has been up long enough for that to mean something.

@@ -76,6 +76,27 @@ func (m *missing) cause(who string) cause {
 	return found
 }
 
+// late is the cause once the object has arrived.
+func (m *missing) late() cause {
+	return cause{severity: slow, what: fmt.Sprintf("a pod has yet to start, now that it can have %s %q", m.ref.Resource.Kind, m.ref.Name)}
+}
+
+// arrived says whether the object has been found since a complaint of its
+// absence, and keeps looking until it has. Nothing takes a complaint back: an
+// event outlasts its cause, and a pod's status stays the same through a pull.
+func (c *check) arrived(m *missing, complained time.Time) bool {
+	const lookEvery = 2 * time.Second
+	question := Lookup{Ref: m.ref}
+	answer := c.Answers[question]
+	if m.suppliedBy(answer.Object) && !answer.Asked.Before(complained) {
+		return true
+	}
+	if next := latest(answer.Asked, c.since("absent")).Add(lookEvery); !answer.Unreadable && c.reached(next) {
+		c.lookUp(question, next)
+	}
+	return false
+}
+
 // suppliedBy says whether an object is what was missing.
 func (m *missing) suppliedBy(object *kube.Object) bool {
 	if object == nil || m.key == "" {

@@ -16,8 +16,19 @@ func (k Kind) Check(s *Snapshot) Verdict {
 	if !lost {
 		v = k.check(c)
 	}
+	v.CrashedAt = c.crashedAt
 	v.Warnings, v.Needs, v.RecheckAt, v.AsOf, v.Since = c.warnings, c.needs, c.recheckAt, c.asOf, c.memory
 	return v
+}
+
+// Review is Check for a workload that succeeded at some moment. It costs little while nothing is amiss.
+func (k Kind) Review(s *Snapshot, succeededAt time.Time) Verdict {
+	c := &check{Snapshot: s}
+	amiss := func(pod Pod) bool { return !c.leaving(pod) && !isReady(pod.Pod) || c.lastCrash(pod).After(succeededAt) }
+	if _, lost := c.lost(); lost || slices.ContainsFunc(s.Pods, amiss) {
+		return k.Check(s)
+	}
+	return succeeded("")
 }
 
 // check is one look at a snapshot. It collects what a checker asks for on its way to a verdict.
@@ -27,6 +38,7 @@ type check struct {
 	needs     Needs
 	recheckAt time.Time
 	asOf      time.Time
+	crashedAt time.Time
 	memory    map[string]time.Time
 }
 

@@ -77,7 +77,8 @@ func withRules(checker func(*check) Verdict) func(*check) Verdict {
 }
 
 func (c *check) byConditions(status customStatus, untouched bool) Verdict {
-	ready, stalled, reconciling := status.conditions.get("Ready"), status.conditions.get("Stalled"), status.conditions.get("Reconciling")
+	isNew := c.Before == nil || c.Before.UID != c.Applied.UID
+	ready, stalled, reconciling := status.readiness(), status.conditions.get("Stalled"), status.conditions.get("Reconciling")
 	switch {
 	case stalled.isTrue():
 		return failed("%s", stalled)
@@ -85,9 +86,11 @@ func (c *check) byConditions(status customStatus, untouched bool) Verdict {
 		return waiting("%s", ready)
 	case reconciling.isTrue():
 		return waiting("%s", reconciling)
-	case status.speaks() || status.dated:
+	case status.speaks():
 		return succeeded("")
-	case !untouched || !c.Resource.HasStatus || c.Before != nil && c.Before.UID == c.Applied.UID:
+	case isNew && !untouched && !c.quietUntil(c.since("status").Add(c.Waits.StatusWait)):
+		return waiting("its status does not say yet whether it is ready") // a controller's first write is often not its last
+	case !isNew || !untouched || !c.Resource.HasStatus:
 		return succeeded("unverified: it reports no readiness")
 	}
 	// Its controller may be one of this deploy's workloads, applied or not.
@@ -101,8 +104,29 @@ func (c *check) byConditions(status customStatus, untouched bool) Verdict {
 	return succeeded("unverified: no controller gave it a status")
 }
 
+// readiness returns the condition that says whether the object is ready, or the zero one.
+func (s customStatus) readiness() condition {
+	if ready := s.conditions.get("Ready"); ready.Type != "" {
+		return ready
+	}
+	available, accepted, programmed := s.conditions.get("Available"), s.conditions.get("Accepted"), s.conditions.get("Programmed")
+	switch {
+	case accepted.isFalse():
+		return accepted
+	case programmed.isFalse():
+		return programmed
+	case available.Type != "":
+		return available
+	case programmed.isTrue(), programmed.Type != "" && accepted.isTrue():
+		return programmed
+	case accepted.isTrue():
+		return accepted
+	}
+	return condition{} // the Gateway API's schemas default both to Unknown, controller or not
+}
+
 func (s customStatus) speaks() bool {
-	return s.conditions.get("Ready").Type != "" || s.conditions.get("Stalled").Type != "" || s.conditions.get("Reconciling").Type != ""
+	return s.readiness().Type != "" || s.conditions.get("Stalled").Type != "" || s.conditions.get("Reconciling").Type != ""
 }
 
 func (c *check) readCustomStatus(fields map[string]any) customStatus {
@@ -125,8 +149,10 @@ func (c *check) readCustomStatus(fields map[string]any) customStatus {
 	for _, item := range items {
 		found := condition{Type: text(at(item, "type")), Status: text(at(item, "status")), Reason: text(at(item, "reason")), Message: text(at(item, "message"))}
 		status.conditions = append(status.conditions, found)
-		if found.Type == "Ready" || found.Type == "Stalled" && found.isTrue() {
-			date(item)
+	}
+	for i, found := range status.conditions {
+		if found.Type != "" && found == status.readiness() || found.Type == "Stalled" && found.isTrue() {
+			date(items[i])
 		}
 	}
 	return status

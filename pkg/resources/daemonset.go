@@ -62,7 +62,7 @@ func (c *check) daemonSetRollout(set *appsv1.DaemonSet, nodes nodeSurvey, isUpda
 		int(set.Status.UpdatedNumberScheduled) >= w.want && int(set.Status.NumberAvailable) >= w.want {
 		return succeeded("")
 	}
-	v.Work.Left = stepsLeft(w.updated, w.want, available) + len(w.outdated)
+	v.Work.Size, v.Work.Left = w.want, stepsLeft(w.updated, w.want, available)+len(w.outdated)
 	if nodes.unread {
 		return v // any of these pods may be on a node that does not count
 	}

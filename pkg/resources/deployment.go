@@ -68,7 +68,7 @@ func (c *check) deploymentRollout(d *appsv1.Deployment, set *appsv1.ReplicaSet) 
 	if surplus := int(status.Replicas) - want; available >= need && surplus > 0 {
 		v.Message += fmt.Sprintf("; %s still to be stopped", count(surplus, "pod"))
 	}
-	v.Work = Work{Revision: set.Name, Left: stepsLeft(updated, need, available) + len(outdated)}
+	v.Work = Work{Revision: set.Name, Size: want, Left: stepsLeft(updated, need, available) + len(outdated)}
 	r := c.replicaSetRollout(set, updated)
 	r.minReady, r.oldServing = d.Spec.MinReadySeconds, anyReady(outdated)
 	existing := len(c.staying(updated))

@@ -43,16 +43,24 @@ func (c *check) diagnosePod(pod Pod) cause {
 		return cause{}
 	}
 	// Until its first container is tried, only events say what holds a pod up.
-	event, found := c.lastEvent(pod.UID, because("FailedMount", "FailedAttachVolume", "FailedMapVolume", "FailedCreatePodSandBox"))
-	if !found {
-		return cause{}
+	return c.diagnoseSetUp(pod)
+}
+
+func (c *check) diagnoseSetUp(pod Pod) cause {
+	lacks := func(e Event) bool { return e.Reason == "FailedMount" && missingFromVolume(pod.Pod, e.Message) != nil }
+	if event, found := c.lastEvent(pod.UID, func(e Event) bool { return lacks(e) && !c.arrived(missingFromVolume(pod.Pod, e.Message), e.Seen) }); found {
+		absent := missingFromVolume(pod.Pod, event.Message).cause("a volume needs")
+		absent.reported = event.Seen
+		return absent
 	}
-	if absent, found := c.lastEvent(pod.UID, func(e Event) bool { return e.Reason == "FailedMount" && missingFromVolume(pod.Pod, e.Message) != nil }); found {
-		cause := missingFromVolume(pod.Pod, absent.Message).cause("a volume needs")
-		cause.reported = absent.Seen
-		return cause
+	failure := because("FailedMount", "FailedAttachVolume", "FailedMapVolume", "FailedCreatePodSandBox")
+	if event, found := c.lastEvent(pod.UID, func(e Event) bool { return failure(e) && !lacks(e) }); found {
+		return cause{severity: delayed, what: "a pod cannot be set up (" + event.Reason + ")", detail: event.Message}
 	}
-	return cause{severity: delayed, what: "a pod cannot be set up (" + event.Reason + ")", detail: event.Message}
+	if event, found := c.lastEvent(pod.UID, lacks); found {
+		return missingFromVolume(pod.Pod, event.Message).late()
+	}
+	return cause{}
 }
 
 func awaitsSandbox(pod *corev1.Pod) bool {
@@ -173,7 +181,10 @@ func (c *check) diagnoseConfig(pod Pod, container container) cause {
 	}
 	found := cause{severity: mayHeal, what: container.String() + " cannot be configured", detail: message}
 	if absent := missingIn(message, pod.Namespace); absent != nil {
-		found = absent.cause(container.String() + " needs")
+		found = c.withRetries(pod, absent.cause(container.String()+" needs"))
+		if c.arrived(absent, found.reported) {
+			return absent.late()
+		}
 	} else if strings.Contains(message, "failed to sync") {
 		found.severity = delayed
 	}

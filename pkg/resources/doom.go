@@ -2,6 +2,7 @@ package resources
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -59,6 +60,7 @@ func (c *check) judge(v Verdict, r rollout) Verdict {
 		if !c.leaving(pod) {
 			total++
 		}
+		c.crashedAt = latest(c.crashedAt, c.lastCrash(pod))
 		if found, counts := c.causeAgainst(pod, r); counts {
 			consider(found, 1)
 		}
@@ -178,7 +180,7 @@ func (c *check) endOfCrashWait(found cause) time.Time {
 // dueAnotherStart says whether a container has not crashed since a sibling,
 // which it may have been missing, became ready.
 func (c *check) dueAnotherStart(found cause) bool {
-	ready := c.Siblings.ReadyAt
+	ready := latest(c.Siblings.ReadyAt, c.Siblings.OperatedAt)
 	if found.severity != crashing || ready.IsZero() {
 		return false
 	}
@@ -214,15 +216,31 @@ func (c *check) healingOutlook(found cause) outlook {
 	return hindered
 }
 
+// overcome says whether a refusal was of another spec, or its creator has made a pod since.
+func (c *check) overcome(refusal Event, r rollout) bool {
+	made := r.pods
+	if r.creator == c.Live.UID {
+		made = c.Pods // of any revision
+	}
+	earliest := refusal.Seen
+	if refusal.Listed { // its stamp and the server's clock are both rounded; a refusal that holds soon comes again
+		earliest = earliest.Add(-2 * stampResolution)
+	}
+	return c.respecified() && earliest.Before(c.TrackedAt) || slices.ContainsFunc(made, func(pod Pod) bool {
+		if pod.Seen.IsZero() && !pod.CreationTimestamp.IsZero() {
+			return c.Local(pod.CreationTimestamp.Time).Add(-stampResolution).After(refusal.Seen)
+		}
+		return pod.Seen.After(refusal.Seen)
+	})
+}
+
 // refusal returns why the controller cannot create the pods that are missing.
 func (c *check) refusal(r rollout) (cause, bool) {
 	if !r.short {
 		return cause{}, false
 	}
 	event, found := c.lastEvent(r.creator, because("FailedCreate"))
-	for _, pod := range r.pods {
-		found = found && !pod.Seen.After(event.Seen) // else it has been overcome
-	}
+	found = found && !c.overcome(event, r)
 	if !found && r.refusal == nil {
 		return cause{}, false
 	}

@@ -94,6 +94,9 @@ func unchanged(s *Snapshot) { s.Before = s.Applied }
 
 func now(seconds float64) edit { return func(s *Snapshot) { s.Clock = clockAt(seconds) } }
 
+// remembered keeps what a check at this point would.
+func remembered(s *Snapshot) { s.Since = judged(s).Since }
+
 func pods(all ...Pod) edit { return func(s *Snapshot) { s.Pods = all } }
 
 func event(about types.UID, seconds float64, reason, message string) edit {

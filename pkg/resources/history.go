@@ -23,6 +23,7 @@ type past struct {
 	crashes      int
 	forgiven     int       // crashes from before a long healthy run
 	crashedStart time.Time // when the latest run that crashed began
+	crashedAt    time.Time // and when it was seen to have ended
 	limitReached time.Time // when it had crashed crashLimit times
 
 	pullError  string // later back-off messages may leave the cause out
@@ -78,7 +79,7 @@ func (h past) observe(c container, now time.Time) past {
 		if h.crashes-h.forgiven < crashLimit {
 			h.limitReached = now
 		}
-		h.crashes, h.crashedStart = crashes, now
+		h.crashes, h.crashedStart, h.crashedAt = crashes, now, now
 		if crashes <= previousRuns {
 			h.crashedStart = previousStart
 		}

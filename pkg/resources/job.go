@@ -55,6 +55,10 @@ func checkJob(c *check, job *batchv1.Job) Verdict {
 	if running >= 0 && (v.Culprit == nil || v.Culprit.Container == "") && v.State == Waiting {
 		v.Culprit = &Culprit{Pod: active[running].Pod, Container: mainContainer(active[running].Pod)}
 	}
+	lastAttempt := int(job.Status.Failed) >= retries && job.Spec.PodFailurePolicy == nil && job.Spec.SuccessPolicy == nil
+	for _, pod := range active {
+		v = c.judgeLingering(v, pod, lastAttempt)
+	}
 	return v
 }
 

@@ -34,7 +34,7 @@ func checkPod(c *check) Verdict {
 	if v.State == Waiting && pod.Status.Phase == corev1.PodRunning && (v.Culprit == nil || v.Culprit.Container == "") {
 		v.Culprit = &Culprit{Pod: pod.Pod, Container: mainContainer(pod.Pod)}
 	}
-	return v
+	return c.judgeLingering(v, pod, true)
 }
 
 func (c *check) podEnding(pod Pod) Verdict {

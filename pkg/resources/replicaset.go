@@ -22,7 +22,7 @@ func checkReplicaSet(c *check, set *appsv1.ReplicaSet) Verdict {
 		return succeeded("")
 	}
 	v := waiting("%d of %s available", min(available, want), count(want, "pod")).counting(available, want)
-	v.Work.Left = stepsLeft(c.Pods, want, available)
+	v.Work.Size, v.Work.Left = want, stepsLeft(c.Pods, want, available)
 	r := c.replicaSetRollout(set, c.Pods)
 	r.spare = max(len(c.staying(c.Pods))-want, 0)
 	return c.judge(v, r)

@@ -38,12 +38,22 @@ func StateOfRun(gk schema.GroupKind, live *kube.Object) RunState {
 	}
 	holds := func(kind string) bool { return gk == jobKind && run.Status.Conditions.get(kind).isTrue() }
 	switch {
-	case run.Status.Phase == corev1.PodFailed, holds("Failed"), holds("FailureTarget"):
+	case run.Status.Phase == corev1.PodFailed, holds("Failed"), holds("FailureTarget"), gk == podKind && failedButLingers(live):
 		return RunFailed
 	case run.Status.Phase == corev1.PodSucceeded, holds("Complete"):
 		return RunCompleted
 	}
 	return RunActive
+}
+
+// failedButLingers says whether only a sidecar keeps a Pod from having failed, so that a rerun may replace it.
+func failedButLingers(live *kube.Object) bool {
+	var pod corev1.Pod
+	if live.Decode(&pod) != nil {
+		return false
+	}
+	l, found := lingers(&pod)
+	return found && l.failed() && l.ended.Name == mainContainer(&pod)
 }
 
 // endedByItself says whether a run that is being deleted had reached its own

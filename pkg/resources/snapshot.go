@@ -32,13 +32,14 @@ func DefaultWaits() Waits {
 // the cluster's timestamps are compared with Server or with each other.
 type Clock struct{ Now, Server time.Time }
 
+const stampResolution = time.Second
+
 // Local returns the latest local time at which a cluster timestamp can have been made.
 func (c Clock) Local(stamp time.Time) time.Time {
-	const resolution = time.Second
 	if stamp.IsZero() {
 		return c.Now
 	}
-	return c.Now.Add(-max(c.Server.Sub(stamp)-resolution, 0))
+	return c.Now.Add(-max(c.Server.Sub(stamp)-stampResolution, 0))
 }
 
 // Snapshot is everything known about one resource at one moment. Its parts
@@ -87,6 +88,7 @@ type Event struct {
 	Reason, Message string
 	FieldPath       string    // names a container, if it is about one
 	Seen            time.Time // its latest occurrence
+	Listed          bool      // Seen comes from a timestamp, so it may be too late
 }
 
 // Nodes are the cluster's nodes, once a checker has asked for them.
@@ -117,8 +119,10 @@ type Answer struct {
 // Siblings is what the other resources of the deploy are doing.
 type Siblings struct {
 	Rolling  bool      // a workload has no verdict yet
-	ComingUp bool      // a workload or Job is on its way, and not stuck
-	ReadyAt  time.Time // when the latest of them that had to be waited for succeeded
+	ComingUp bool      // a workload, Job or custom resource is on its way, and not stuck
+	ReadyAt  time.Time // when the latest workload or Job that had to be waited for succeeded
+	// OperatedAt is ReadyAt for custom resources.
+	OperatedAt time.Time
 	// Supplying says that something unfinished, and not stuck, may yet create objects.
 	Supplying  bool
 	SuppliedAt time.Time // when something last stopped supplying

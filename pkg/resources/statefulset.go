@@ -36,7 +36,7 @@ func checkStatefulSet(c *check, set *appsv1.StatefulSet) Verdict {
 	partition := int(orZero(orZero(set.Spec.UpdateStrategy.RollingUpdate).Partition))
 	held, due := split(w.outdated, func(pod Pod) bool { return ordinal(pod) < first+partition })
 	available := c.countAvailable(w.updated, w.minReady)
-	work := Work{Revision: set.Status.UpdateRevision, Left: stepsLeft(w.updated, want, available) + len(due) + len(surplus)}
+	work := Work{Revision: set.Status.UpdateRevision, Size: want, Left: stepsLeft(w.updated, want, available) + len(due) + len(surplus)}
 
 	if manual && c.Manifest.Settings.Rollout.Mode != manifest.RolloutFull {
 		v, passes := c.passesAsItIs(w)

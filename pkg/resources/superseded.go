@@ -14,7 +14,7 @@ import (
 func (c *check) supersedingChange() string {
 	gk := c.Resource.GroupKind()
 	if kinds[gk].Role != Workload {
-		return ""
+		return c.overwrittenSpec()
 	}
 	path := templatePaths[gk]
 	switch {
@@ -23,7 +23,13 @@ func (c *check) supersedingChange() string {
 	case c.Live.Generation <= c.Applied.Generation:
 		return ""
 	}
-	return firstChange(strings.Join(path, "."), at(c.Manifest.Object, path...), at(c.Applied.Fields(), path...), at(c.Live.Fields(), path...))
+	name, applied, live := strings.Join(path, "."), at(c.Applied.Fields(), path...), at(c.Live.Fields(), path...)
+	change := firstChange(name, at(c.Manifest.Object, path...), applied, live)
+	// A field that this run removed is in no manifest, so its return looks like an addition.
+	if change == "" && c.respecified() && !reflect.DeepEqual(live, applied) && reflect.DeepEqual(live, at(c.Before.Fields(), path...)) {
+		return name + " back to what it was before this run"
+	}
+	return change
 }
 
 func firstChange(path string, ours, applied, live any) string {

@@ -35,6 +35,8 @@ type Verdict struct {
 	Warnings []string // clauses, each worth saying once
 	Culprit  *Culprit
 	ExitCode *int32 // of a run-once Pod that ended
+	// CrashedAt is when a pod of the new revision was last seen to crash. A success leaves it zero.
+	CrashedAt time.Time
 
 	Ready, Total int
 	Work         Work
@@ -55,9 +57,10 @@ type Verdict struct {
 	Since map[string]time.Time
 }
 
-// Work measures what is left to do. Within one revision, a new low is progress.
+// Work measures what is left to do. Within one revision and size, a new low is progress.
 type Work struct {
 	Revision string
+	Size     int // how many pods are wanted
 	Left     int // 0 if unknown
 	// Patience is how long the resource itself allows between steps, if it says.
 	Patience time.Duration

@@ -33,7 +33,7 @@ func (t *Tracker) loop() {
 }
 
 func (t *Tracker) mark(e *entry) {
-	if e.phase == watching {
+	if t.followed(e) {
 		t.dirty.add(e)
 		signal(t.wake)
 	}
@@ -57,6 +57,9 @@ func (t *Tracker) touch(uid types.UID) {
 }
 
 func (t *Tracker) check(e *entry) {
+	if t.held.has(e) {
+		t.review(e)
+	}
 	if e.phase != watching {
 		return
 	}

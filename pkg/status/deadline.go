@@ -12,25 +12,34 @@ import (
 type deadlines struct {
 	awaitedSince time.Time // zero while no Wait covers it
 	progressAt   time.Time
-	least        resources.Work // the least that has been left to do
+	latest       resources.Work // as of the latest progress
+	least        map[int]int    // the least that has been left to do in its revision, at each size
+	reopenedAt   time.Time      // when its success was taken back
 	expiredAt    time.Time      // when the run's own deadline passed
 }
 
 func (d *deadlines) note(work resources.Work, now time.Time) {
-	if work.Left > 0 && (d.least.Left == 0 || work.Left < d.least.Left || work.Revision != d.least.Revision) {
-		d.least, d.progressAt = work, now
+	if work.Left == 0 {
+		return
+	}
+	if d.least == nil || work.Revision != d.latest.Revision {
+		d.least = map[int]int{}
+	}
+	// Scaling changes what there is to do, but going to and fro is no progress.
+	if least, known := d.least[work.Size]; !known || work.Left < least {
+		d.least[work.Size], d.latest, d.progressAt = work.Left, work, now
 	}
 }
 
 func (t *Tracker) patience(e *entry) time.Duration {
-	return max(t.options.Waits.Progress, e.clock.least.Patience)
+	return max(t.options.Waits.Progress, e.clock.latest.Patience)
 }
 
 // deadline returns when the resource's own time is up, or zero if no clock is running.
 func (t *Tracker) deadline(e *entry) time.Time {
 	switch {
 	case e.Settings.Timeout > 0:
-		return e.trackedAt.Add(e.Settings.Timeout)
+		return later(e.trackedAt, e.clock.reopenedAt).Add(e.Settings.Timeout)
 	case e.clock.awaitedSince.IsZero() || t.options.Waits.Progress <= 0:
 		return time.Time{}
 	}

@@ -40,6 +40,8 @@ type entry struct {
 	// missedAt is when to stop assuming that the watch is merely behind; zero once it has shown the object.
 	missedAt time.Time
 
+	succeededAt time.Time // while it is held, when it was last seen to be well
+
 	phase   phase
 	since   map[string]time.Time
 	waiting resources.Verdict // the latest that was not final
@@ -67,7 +69,7 @@ func (t *Tracker) follow(e *entry) {
 	}
 	t.tracked++
 	e.order, e.missedAt = t.tracked, e.trackedAt.Add(watchLag)
-	e.result = report.Settled{ID: e.id, Source: e.Source, Verdict: report.Unfinished, Rollback: e.Rollback}
+	e.result = e.unfinished()
 	t.entries[e.id], t.byUID[e.uid] = e, e
 
 	e.sources = t.sourcesOf(e.Target)
@@ -80,6 +82,10 @@ func (t *Tracker) follow(e *entry) {
 	}
 	t.updateAwaited(e)
 	t.check(e)
+}
+
+func (e *entry) unfinished() report.Settled {
+	return report.Settled{ID: e.id, Source: e.Source, Verdict: report.Unfinished, Rollback: e.Rollback}
 }
 
 // forget drops an entry that a new Track replaces. Whoever waits for its ID waits on.

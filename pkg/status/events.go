@@ -32,12 +32,12 @@ func (t *Tracker) watchEvents(feeds map[string]*events, namespace, fields string
 	}
 	e := &events{about: map[types.UID][]resources.Event{}}
 	e.feed = newFeed(t, kube.EventCodec, kube.Events.In(namespace), kube.Selector{Fields: fields}, kube.Handler[*corev1.Event]{
-		Changed: func(event *corev1.Event) { e.put(event, time.Now()) },
+		Changed: func(event *corev1.Event) { e.put(event, time.Now(), false) },
 		Deleted: func(*corev1.Event) {},
 		Listed: func(events []*corev1.Event) {
 			now := t.now()
 			for _, event := range events {
-				e.put(event, now.Local(lastOccurrence(event)))
+				e.put(event, now.Local(lastOccurrence(event)), true)
 			}
 		},
 	})
@@ -47,11 +47,11 @@ func (t *Tracker) watchEvents(feeds map[string]*events, namespace, fields string
 	return e
 }
 
-func (e *events) put(event *corev1.Event, seen time.Time) {
+func (e *events) put(event *corev1.Event, seen time.Time, listed bool) {
 	object := event.InvolvedObject
 	others := slices.DeleteFunc(e.about[object.UID], func(other resources.Event) bool { return other.UID == event.UID })
 	e.about[object.UID] = append(others, resources.Event{
-		UID: event.UID, Reason: event.Reason, Message: event.Message, FieldPath: object.FieldPath, Seen: seen,
+		UID: event.UID, Reason: event.Reason, Message: event.Message, FieldPath: object.FieldPath, Seen: seen, Listed: listed,
 	})
 	e.t.touch(object.UID)
 }

@@ -67,11 +67,11 @@ func (t *Tracker) objectFeed(ref kube.Ref, selector kube.Selector) *feed {
 		if w == nil || w.feed != f {
 			return
 		}
-		object.ManagedFields = nil
+		object.ManagedFields = resources.Deployers(ref.Resource, object.ManagedFields)
 		if w.last == nil || !newer(w.last, object) || fate == resources.Deleted && w.last.UID == object.UID {
 			w.last, w.fate = object, fate
 		}
-		if e := t.entries[id]; e != nil && e.phase == watching {
+		if e := t.entries[id]; e != nil && t.followed(e) {
 			t.sight(e, object, fate)
 		}
 	}

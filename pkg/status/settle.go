@@ -35,6 +35,9 @@ func (t *Tracker) conclude(e *entry, v resources.Verdict) {
 		}
 	}
 	t.troubled.put(e, v.State != resources.Succeeded)
+	if v.State == resources.Succeeded && t.mayHold(e) {
+		t.hold(e)
+	}
 	t.stopWatching(e)
 
 	streams := slices.Collect(maps.Values(e.logs.streams))
@@ -68,13 +71,21 @@ func (t *Tracker) stopWatching(e *entry) {
 	if e.timer != nil {
 		e.timer.Stop()
 	}
+	t.updateSiblings(e)
+	if !t.held.has(e) {
+		t.release(e)
+	}
+}
+
+// release parts an entry from its watches.
+func (t *Tracker) release(e *entry) {
+	delete(t.held, e)
 	for _, f := range e.sources.all() {
 		delete(f.readers, e)
 	}
 	if t.byUID[e.uid] == e {
 		delete(t.byUID, e.uid)
 	}
-	t.updateSiblings(e)
 	e.before, e.applied, e.live = nil, nil, nil // in a large deploy these are most of the memory
 }
 
@@ -109,5 +120,6 @@ func (t *Tracker) cutShort(e *entry) {
 		e.result.Message, e.result.Duration = e.waiting.Message, time.Since(e.trackedAt)
 		t.stopWatching(e)
 	}
+	t.release(e)
 	t.settle(e)
 }

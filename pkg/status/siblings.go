@@ -17,9 +17,9 @@ type siblings struct {
 	labelled  map[label]set[manifest.ID]
 	mounted   set[manifest.ID] // claims
 
-	rolling, comingUp, supplying set[*entry]
-	readyAt, suppliedAt          time.Time
-	interested                   set[*entry]
+	rolling, comingUp, supplying    set[*entry]
+	readyAt, operatedAt, suppliedAt time.Time
+	interested                      set[*entry]
 }
 
 type label struct{ namespace, key, value string }
@@ -68,7 +68,7 @@ func (s *siblings) selected(object *manifest.Object) bool {
 func (s *siblings) of(e *entry) resources.Siblings {
 	others := func(group set[*entry]) bool { return len(group) > 1 || len(group) == 1 && !group.has(e) }
 	return resources.Siblings{
-		Rolling: others(s.rolling), ComingUp: others(s.comingUp), ReadyAt: s.readyAt,
+		Rolling: others(s.rolling), ComingUp: others(s.comingUp), ReadyAt: s.readyAt, OperatedAt: s.operatedAt,
 		Supplying: others(s.supplying), SuppliedAt: s.suppliedAt,
 		Selected: s.selected(e.Object), Mounted: s.mounted.has(e.id),
 	}
@@ -82,6 +82,9 @@ func (t *Tracker) updateSiblings(e *entry) {
 	if workload && e.waited && e.result.Verdict == report.Succeeded {
 		s.readyAt = time.Now()
 	}
+	if e.kind.Role == resources.Operated && s.comingUp.has(e) && e.result.Verdict == report.Succeeded {
+		s.operatedAt = time.Now()
+	}
 	update := func(group *set[*entry], member bool) (left bool) {
 		left = group.put(e, member) && !member
 		if left && len(*group) <= 1 { // with more, everyone still has another to wait for
@@ -90,7 +93,7 @@ func (t *Tracker) updateSiblings(e *entry) {
 		return left
 	}
 	update(&s.rolling, workload && open)
-	update(&s.comingUp, workload && able)
+	update(&s.comingUp, e.kind.Role != resources.Passive && able)
 	if update(&s.supplying, e.kind.Role != resources.Passive && able) {
 		s.suppliedAt = time.Now()
 	}

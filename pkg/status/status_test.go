@@ -87,6 +87,19 @@ func TestOnlyANewLowIsProgress(t *testing.T) {
 	}
 }
 
+func TestProgressAcrossScaling(t *testing.T) {
+	var d deadlines
+	for i, step := range []struct {
+		size, left int
+		progress   bool
+	}{{3, 20, true}, {9, 80, true}, {9, 70, true}, {3, 20, false}, {9, 80, false}, {9, 60, true}} {
+		now := time.Unix(int64(i), 0)
+		if d.note(resources.Work{Size: step.size, Left: step.left}, now); d.progressAt.Equal(now) != step.progress {
+			t.Errorf("step %d: want progress to be %t", i, step.progress)
+		}
+	}
+}
+
 func TestEventsThatSayTheSameAreShownOnce(t *testing.T) {
 	got := summarise([]resources.Event{
 		{Reason: "FailedCreate", Message: `Error creating: pods "web-a" is forbidden: no`},

@@ -76,8 +76,12 @@ type Tracker struct {
 	dirty   set[*entry]
 	feeds   feeds
 
+	held  set[*entry] // successes that can still be taken back
+	final bool        // none can any more
+
 	siblings siblings
 	lookups  lookups
+	secrets  map[manifest.ID]*secretRead
 	deleting map[types.UID]bool
 	skipped  set[string] // diagnoses whose absence has been announced
 

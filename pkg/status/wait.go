@@ -25,6 +25,7 @@ var errClosed = errors.New("the tracker is closed")
 // waiter is one call that waits for some resources.
 type waiter struct {
 	pending set[manifest.ID]
+	all     bool // it also waits for any resource that is reopened
 	wake    chan struct{}
 }
 
@@ -44,11 +45,14 @@ func (t *Tracker) Wait(ctx context.Context, ids ...manifest.ID) error {
 	return t.await(ctx, w)
 }
 
-// WaitAll is Wait for everything tracked so far.
+// WaitAll is Wait for everything tracked so far. Until it returns, a
+// long-running workload that has succeeded can still fail, or be waited for again.
 func (t *Tracker) WaitAll(ctx context.Context) error {
 	t.mu.Lock()
 	w := t.newWaiter(slices.Collect(maps.Keys(t.entries)))
+	w.all = true
 	t.mu.Unlock()
+	defer t.locked(t.finalise)
 	return t.await(ctx, w)
 }
 
@@ -68,6 +72,7 @@ func (t *Tracker) AwaitIdle(ctx context.Context, target Target, live *kube.Objec
 // and the resources stay unfinished.
 func (t *Tracker) Expire(ctx context.Context) error {
 	t.mu.Lock()
+	t.finalise()
 	w, now := t.newWaiter(slices.Collect(maps.Keys(t.entries))), time.Now()
 	for id := range w.pending {
 		e := t.entries[id]
@@ -107,6 +112,11 @@ func (t *Tracker) await(ctx context.Context, w *waiter) error {
 	defer t.locked(func() { t.dropWaiter(w) })
 	var linger time.Duration
 	if err := t.until(ctx, w, func() bool {
+		if w.all && len(w.pending) == 0 {
+			if t.reviewHeld(); len(w.pending) == 0 {
+				t.finalise()
+			}
+		}
 		if linger = 0; len(t.siblings.rolling) > 0 {
 			linger = time.Until(t.troubleAt.Add(togetherWithin))
 		}
