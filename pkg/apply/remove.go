@@ -97,6 +97,7 @@ func (w *Writer) awaitWave(ctx context.Context, lingering map[kube.Ref][]plan.Re
 		for _, removal := range lingering[collection] {
 			object := held[removal.Name]
 			if w.drop(removal.ID, object == nil); object != nil {
+				w.Emit(report.Acted{ID: removal.ID, Action: report.Deleting, Reason: removal.Reason})
 				stuck = append(stuck, manifest.Problem{ID: removal.ID, Message: "it is still being deleted" + plan.HeldBy(object)})
 			}
 		}
@@ -107,6 +108,12 @@ func (w *Writer) awaitWave(ctx context.Context, lingering map[kube.Ref][]plan.Re
 		return stuck, context.Cause(ctx)
 	}
 	return nil, err
+}
+
+// RemoveRecord deletes a release's record, which is a change even if no object went with it.
+func (w *Writer) RemoveRecord(ctx context.Context, ledger *Ledger) error {
+	w.changed.Store(true)
+	return ledger.Erase(ctx)
 }
 
 // DeletePod deletes a pod that its controller will replace.

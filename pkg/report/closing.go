@@ -54,7 +54,7 @@ func (c closing) applied() string {
 		return ""
 	}
 	changed := c.run.where(func(res *resource) bool {
-		return written(res.action) || res.action == Pruned || res.action == Deleted
+		return written(res.action) || res.action == Pruned || res.action == Deleted || res.action == Deleting
 	})
 	return c.section(strong, "Applied before the run ended:", each(changed, func(res *resource) string {
 		return c.run.name(res.id) + ": " + joined(", then ", string(res.action), string(res.afterwards))
@@ -149,7 +149,8 @@ func (c closing) reassurance() string {
 		return ""
 	case !run.end.Changed:
 		return "Nothing was changed."
-	case run.deploying() && run.end.Outcome != Success && run.counts().Pruned == 0:
+	case run.deploying() && run.end.Outcome != Success && run.counts().Pruned == 0 &&
+		len(run.where(func(res *resource) bool { return res.action == Deleting })) == 0:
 		return "Nothing was pruned."
 	}
 	return ""

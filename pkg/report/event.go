@@ -70,8 +70,9 @@ const (
 	Restarted Action = "restarted"
 	Restored  Action = "restored" // by a rollback
 	Pruned    Action = "pruned"
-	Deleted   Action = "deleted" // by delete, hook clean-up, rollback or pod replacement
-	Kept      Action = "kept"    // left in place though it left the release
+	Deleted   Action = "deleted"  // by delete, hook clean-up, rollback or pod replacement
+	Deleting  Action = "deleting" // deleted or pruned, but still there after the wait
+	Kept      Action = "kept"     // left in place though it left the release
 )
 
 // Acted says that an object was written, deleted or deliberately left alone.

@@ -83,7 +83,7 @@ func (r *record) resource(id manifest.ID, source manifest.Source) *resource {
 }
 
 func (res *resource) act(e Acted) {
-	if e.Action == Restored || written(res.action) && (e.Action == Deleted || e.Action == Kept) {
+	if e.Action == Restored || written(res.action) && (e.Action == Deleted || e.Action == Deleting || e.Action == Kept) {
 		res.afterwards = e.Action
 		return
 	}

@@ -34,7 +34,8 @@ func some(names []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }
 
-// oneLine fits someone else's message into a sentence of ours.
+// oneLine fits someone else's message into a sentence of ours. The report's
+// masking allows for exactly these changes, and knows a cut by its "…".
 func oneLine(text string) string {
 	const limit = 600
 	text = strings.TrimRight(strings.Join(strings.Fields(text), " "), ".: ")

@@ -101,7 +101,7 @@ func (t *Tracker) tail(ctx context.Context, culprit *resources.Culprit) *report.
 	if err != nil {
 		t.locked(func() { t.skipLogs(err) })
 	}
-	if len(lines) == 0 {
+	if len(lines) == 0 || !t.mayShowLog(ctx, culprit.Pod) {
 		return nil
 	}
 	return &report.Log{Pod: culprit.Pod.Name, Container: culprit.Container, Previous: restarts(culprit), Lines: lines}
@@ -136,6 +136,8 @@ func (t *Tracker) readTail(ctx context.Context, culprit *resources.Culprit, prev
 		return nil, errLogRemoved
 	case text == "":
 		return nil, err
+	case (err != nil || len(data) == maxTailBytes) && data[len(data)-1] != '\n':
+		text += "…" // by which the report knows to mask the start of a value
 	}
 	return strings.Split(text, "\n"), err
 }

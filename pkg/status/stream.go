@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -45,7 +46,9 @@ type stream struct {
 	done     chan struct{}
 	cancel   context.CancelCauseFunc
 
-	cursor cursor
+	cursor   cursor
+	mayShow  func() bool // waits for the pod's Secrets, the first time
+	withheld bool        // they could not be read, which has been announced
 }
 
 // streamLogs follows every container that has started.
@@ -87,9 +90,10 @@ func (t *Tracker) newStream(e *entry, pod *corev1.Pod, status corev1.ContainerSt
 		t: t, entry: e, pod: pod, status: status, cancel: cancel,
 		changed: make(chan struct{}, 1), heard: make(chan struct{}, 1), draining: make(chan struct{}), done: make(chan struct{}),
 	}
+	s.mayShow = sync.OnceValue(func() bool { return t.mayShowLog(ctx, pod) })
 	go func() {
 		defer close(s.done)
-		if err := s.follow(ctx); err != nil && !errors.Is(context.Cause(ctx), context.Canceled) {
+		if err := s.follow(ctx); err != nil && !s.withheld && !errors.Is(context.Cause(ctx), context.Canceled) {
 			t.locked(func() { t.skipLogs(err) })
 		}
 	}()
@@ -217,6 +221,10 @@ func (s *stream) cutAtVerdict(ctx context.Context, cut context.CancelFunc) {
 }
 
 func (s *stream) emit(container string, lines []string) {
+	if s.withheld = !s.mayShow(); s.withheld {
+		s.stop()
+		return
+	}
 	s.t.locked(func() {
 		if s.entry.phase != settled {
 			s.t.emit(report.Logged{ID: s.entry.id, Log: report.Log{Pod: s.pod.Name, Container: container, Lines: lines}})

@@ -22,8 +22,26 @@ func trivial(value string) bool {
 	})
 }
 
-// forms returns the ways in which a value may be written in a message or a log.
+// forms returns the ways in which a value, or a credential within it, may stand in a message or a log.
 func forms(value string) []string {
+	all := written(value)
+	parts := partsOf(strings.TrimSpace(value))
+	slices.Sort(parts)
+	for _, part := range slices.Compact(parts) {
+		if part != value {
+			all = append(all, written(part)...)
+		}
+	}
+	for _, form := range all {
+		// A message that quotes another has its spaces collapsed and its last stop dropped.
+		if tidied := strings.TrimRight(strings.Join(strings.Fields(form), " "), ".: "); tidied != form && !trivial(tidied) {
+			all = append(all, tidied)
+		}
+	}
+	return all
+}
+
+func written(value string) []string {
 	trimmed := strings.TrimSpace(value)
 	if trivial(trimmed) {
 		return nil

@@ -2,14 +2,19 @@
 package mask
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"sync"
 	"unicode"
+	"unicode/utf8"
 )
 
 // Hidden stands in for a value.
 const Hidden = "***"
+
+// cutMark follows text that was cut short, perhaps in the middle of a value.
+const cutMark = "…"
 
 const (
 	shortest = 4 // shorter values are never masked
@@ -24,6 +29,7 @@ type Set struct {
 	// lengths holds the lengths of the forms that start with each prefix, longest
 	// last. A position in a text thus costs a look-up per length, not per value.
 	lengths map[string][]int
+	sorted  []string // the forms in order; nil until a text with a cut needs them
 }
 
 // Add puts values in the set. The work is left to the next call of Mask.
@@ -46,8 +52,15 @@ func (s *Set) Mask(text string, public ...string) string {
 	}
 	var out strings.Builder
 	done := 0 // text before this is written or hidden
+	cut := -1 // the next cut mark
 	for at := 0; at+shortest <= len(text); at++ {
-		end := s.longestMatch(text, at, public)
+		if cut < at {
+			cut = nextCut(text, at)
+		}
+		end := s.matchEnd(text, at, cut, public)
+		if at == 0 { // a sentence may have given a value a capital
+			end = max(end, s.matchEnd(uncapitalised(text), at, cut, public))
+		}
 		if end <= max(at, done) {
 			continue
 		}
@@ -66,7 +79,7 @@ func (s *Set) index() {
 	}
 	for _, value := range s.pending {
 		for _, form := range forms(value) {
-			s.forms[form] = true
+			s.forms[form], s.sorted = true, nil
 			prefix := form[:shortest]
 			if i, found := slices.BinarySearch(s.lengths[prefix], len(form)); !found {
 				s.lengths[prefix] = slices.Insert(s.lengths[prefix], i, len(form))
@@ -74,6 +87,40 @@ func (s *Set) index() {
 		}
 	}
 	s.pending = nil
+}
+
+func nextCut(text string, from int) int {
+	before, _, _ := strings.Cut(text[from:], cutMark)
+	return from + len(before)
+}
+
+// uncapitalised returns a text of the same length that starts with a small letter, if there is one.
+func uncapitalised(text string) string {
+	first, size := utf8.DecodeRuneInString(text)
+	if small := unicode.ToLower(first); small != first && utf8.RuneLen(small) == size {
+		return string(small) + text[size:]
+	}
+	return text
+}
+
+// matchEnd returns the end of the value, whole or cut short, that starts at the position, or 0.
+func (s *Set) matchEnd(text string, at, cut int, public []string) int {
+	if len(s.lengths[text[at:at+shortest]]) == 0 {
+		return 0
+	}
+	end := s.longestMatch(text, at, public)
+	if cut < len(text) && cut-at >= shortest && s.startsAForm(text[at:cut]) {
+		return max(end, cut)
+	}
+	return end
+}
+
+func (s *Set) startsAForm(start string) bool {
+	if s.sorted == nil {
+		s.sorted = slices.Sorted(maps.Keys(s.forms))
+	}
+	i, _ := slices.BinarySearch(s.sorted, start)
+	return i < len(s.sorted) && strings.HasPrefix(s.sorted[i], start)
 }
 
 // longestMatch returns the end of the longest value that starts at the position, or 0.
