@@ -233,7 +233,8 @@ func TestR06KillAfterEachWrite(t *testing.T) {
 	whole.wantConverged(whole.after)
 
 	const seed = 4
-	for i := range p.Requests().Where(releaseStep) {
+	// A write that met a conflict was repeated, which another run may not have to do.
+	for i := range p.Requests().Where(func(r proxy.Request) bool { return releaseStep(r) && r.Status < http.StatusBadRequest }) {
 		t.Run(fmt.Sprintf("write %d, same manifests", i+1), func(t *testing.T) {
 			e := NewEnv(t)
 			u := releasePrepareUpgrade(e)

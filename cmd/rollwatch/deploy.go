@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -31,13 +32,7 @@ func (a *app) deployCommand() *cobra.Command {
   rollwatch deploy shop production -f deploy/ --global-timeout 10m`,
 		Args:              namespaceAndContext,
 		ValidArgsFunction: a.completePositionals,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			warnings, err := a.prepareDeploy(cmd, args)
-			if err != nil {
-				return err
-			}
-			return a.start(func(o deploy.Options) report.Finished { return deploy.Deploy(cmd.Context(), o) }, warnings...)
-		},
+		RunE:              a.onManifests(deploy.Deploy),
 	}
 	a.addDeployFlags(cmd)
 	a.addProtectedFlag(cmd)
@@ -55,13 +50,7 @@ func (a *app) planCommand() *cobra.Command {
   rollwatch plan -n shop --name shop -f deploy/ --exit-code`,
 		Args:              namespaceAndContext,
 		ValidArgsFunction: a.completePositionals,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			warnings, err := a.prepareDeploy(cmd, args)
-			if err != nil {
-				return err
-			}
-			return a.start(func(o deploy.Options) report.Finished { return deploy.Plan(cmd.Context(), o, exitCode) }, warnings...)
-		},
+		RunE:              a.onManifests(func(ctx context.Context, o deploy.Options) report.Finished { return deploy.Plan(ctx, o, exitCode) }),
 	}
 	cmd.Flags().BoolVar(&exitCode, "exit-code", false, "exit 2 if anything would change")
 	a.addDeployFlags(cmd)
@@ -114,6 +103,17 @@ func (a *app) addDeployFlags(cmd *cobra.Command) {
 func (a *app) addProtectedFlag(cmd *cobra.Command) {
 	listFlag(cmd.Flags(), &a.krane.protected, "protected-namespaces", "", []string{"default", "kube-system", "kube-public"},
 		"`namespaces` in which the NAMESPACE CONTEXT form refuses to prune")
+}
+
+// onManifests runs a command that takes deploy's command line.
+func (a *app) onManifests(command func(context.Context, deploy.Options) report.Finished) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		warnings, err := a.prepareDeploy(cmd, args)
+		if err != nil {
+			return err
+		}
+		return a.start(func(o deploy.Options) report.Finished { return command(cmd.Context(), o) }, warnings...)
+	}
 }
 
 func (a *app) prepareDeploy(cmd *cobra.Command, positionals []string) (warnings []string, err error) {

@@ -49,15 +49,6 @@ func (o *Object) Fields() map[string]any {
 	return fields
 }
 
-// FromFields is the inverse of Fields.
-func FromFields(fields map[string]any) (*Object, error) {
-	data, err := json.Marshal(fields)
-	if err != nil {
-		return nil, err
-	}
-	return parseObject(data)
-}
-
 func parseObject(data []byte) (*Object, error) {
 	object := &Object{}
 	return object, object.UnmarshalJSON(data)

@@ -56,7 +56,7 @@ func BenchmarkParse(b *testing.B) {
 			data := []byte(c.text)
 			b.SetBytes(int64(len(data)))
 			for b.Loop() {
-				if _, err := Parse("f", data); err != nil {
+				if _, err := parseText("f", data); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -10,7 +10,6 @@ import (
 	"unicode"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 )
 
@@ -152,7 +151,7 @@ func (b *objectBuilder) checkMetadata(parent ...string) {
 }
 
 func (b *objectBuilder) checkWorkload() {
-	template, isWorkload := podTemplatePath(b.id.GroupKind())
+	template, isWorkload := PodTemplatePath(b.id.GroupKind())
 	if !isWorkload {
 		return
 	}
@@ -218,19 +217,4 @@ func entryName(path []string, key string) string {
 
 func notAString(what string, value any) string {
 	return what + " is " + typeName(value) + ", not a string; put the value in quotes"
-}
-
-// podTemplatePath says where a built-in kind keeps its pods' metadata and spec.
-func podTemplatePath(kind schema.GroupKind) (path []string, found bool) {
-	switch kind {
-	case podKind:
-		return nil, true
-	case podTemplateKind:
-		return []string{"template"}, true
-	case deploymentKind, statefulSetKind, daemonSetKind, replicaSetKind, jobKind:
-		return []string{"spec", "template"}, true
-	case cronJobKind:
-		return []string{"spec", "jobTemplate", "spec", "template"}, true
-	}
-	return nil, false
 }

@@ -41,7 +41,7 @@ func (b *objectBuilder) dropServerFields() {
 	}
 	removeKeys(b.fields, annotationsPath, serverAnnotations...)
 	removeKeys(b.fields, labelsPath, ReleaseLabel, ReleaseNamespaceLabel)
-	if template, _ := podTemplatePath(b.id.GroupKind()); len(template) > 0 {
+	if template, _ := PodTemplatePath(b.id.GroupKind()); len(template) > 0 {
 		removeKeys(b.fields, extend(template, annotationsPath...), ConfigDigestAnnotation)
 		removeKeys(b.fields, extend(template, "metadata"), "creationTimestamp")
 	}

@@ -17,19 +17,6 @@ type Set struct {
 	EJSON    []File // still encrypted
 }
 
-// Parse reads the objects in YAML or JSON data, which may hold none. The error is Problems.
-func Parse(name string, data []byte) (Set, error) {
-	file, err := decodeText(name, data)
-	if err != nil {
-		return Set{}, Problems{fileProblem(name, err)}
-	}
-	results, err := parseFiles([]File{file})
-	if err != nil {
-		return Set{}, err
-	}
-	return results[0].set()
-}
-
 // result is what came of a document, a file or the whole input.
 type result struct {
 	objects            []*Object

@@ -26,7 +26,7 @@ func configMapJSON(name string) string {
 
 func mustParse(t *testing.T, text string) Set {
 	t.Helper()
-	set, err := Parse("f", []byte(text))
+	set, err := parseText("f", []byte(text))
 	if err != nil {
 		t.Fatalf("%v\nin:\n%s", err, text)
 	}
@@ -180,7 +180,7 @@ var badDocuments = []struct{ name, text, want string }{
 func TestParseErrors(t *testing.T) {
 	for _, c := range badDocuments {
 		t.Run(c.name, func(t *testing.T) {
-			set, err := Parse("f", []byte(c.text))
+			set, err := parseText("f", []byte(c.text))
 			if problems, _ := errors.AsType[Problems](err); len(problems) != 1 || set.Objects != nil {
 				t.Errorf("want one problem and no objects, got %d and %d", len(problems), len(set.Objects))
 			}
@@ -193,7 +193,7 @@ func TestParseErrors(t *testing.T) {
 }
 
 func TestProblemsComeTogetherInOrder(t *testing.T) {
-	_, err := Parse("f", []byte(strings.Repeat("a: b: c\n---\n", 100)))
+	_, err := parseText("f", []byte(strings.Repeat("a: b: c\n---\n", 100)))
 	problems, _ := errors.AsType[Problems](err)
 	if len(problems) != 100 {
 		t.Fatalf("got %d problems", len(problems))
@@ -251,7 +251,7 @@ func TestLimits(t *testing.T) {
 		{"JSON nesting", `{"a": ` + nested + "}", errTooDeep},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			_, err := Parse("f", []byte(c.text))
+			_, err := parseText("f", []byte(c.text))
 			checkContains(t, "error", message(err), c.want.Error())
 		})
 	}
@@ -282,7 +282,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(c.text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		set, err := Parse("f", []byte(text))
+		set, err := parseText("f", []byte(text))
 		if problems, _ := errors.AsType[Problems](err); err != nil && len(problems) == 0 {
 			t.Fatalf("the error is not Problems: %v", err)
 		}

@@ -22,7 +22,7 @@ func checkReadLikeKubectl(t *testing.T, spec string) {
 	t.Helper()
 	text := widget + "spec:\n  " + spec + "\n"
 	want, wantErr := likeKubectl(text)
-	set, err := Parse("f", []byte(text))
+	set, err := parseText("f", []byte(text))
 	if (err == nil) != (wantErr == nil) {
 		t.Errorf("%q: our error is %v, kubectl's %v", spec, err, wantErr)
 	} else if err == nil && !cmp.Equal(want, set.Objects[0].Object) {

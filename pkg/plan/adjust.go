@@ -5,10 +5,17 @@ import (
 	"strings"
 
 	"github.com/rollwatch/rollwatch/pkg/kube"
+	"github.com/rollwatch/rollwatch/pkg/manifest"
 )
 
-// templateSpecs are the places where a workload may keep its pods' spec.
-var templateSpecs = [][]string{{"spec", "template", "spec"}, {"spec", "jobTemplate", "spec", "template", "spec"}}
+// templateField returns the path of a field in the spec of a workload's pod template, or nil if it has none.
+func (i Item) templateField(name string) []string {
+	template, _ := manifest.PodTemplatePath(i.Resource.GroupKind())
+	if len(template) == 0 {
+		return nil
+	}
+	return append(template, "spec", name)
+}
 
 // adjust edits a body where applying it as written would not do what it says.
 func adjust(step *Step) {
@@ -26,13 +33,8 @@ func adjust(step *Step) {
 // pinServiceAccount also sends serviceAccountName's deprecated twin. Left to the
 // server, the twin would bring the account back after a manifest has dropped it.
 func pinServiceAccount(step *Step) {
-	if !runsPods(step.Resource) {
-		return
-	}
-	for _, spec := range templateSpecs {
-		if account := textAt(step.Body(), append(spec, "serviceAccountName")...); account != "" {
-			step.setBody(with(step.Body(), account, append(spec, "serviceAccount")...))
-		}
+	if account := textAt(step.Body(), step.templateField("serviceAccountName")...); account != "" {
+		step.setBody(with(step.Body(), account, step.templateField("serviceAccount")...))
 	}
 }
 

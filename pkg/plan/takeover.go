@@ -76,10 +76,8 @@ func (s *Step) Takeover() *Takeover {
 		t.ours.subtract(fieldAt("stringData"))
 	}
 	// Left behind, the deprecated twin would bring back an account that the manifest drops.
-	for _, spec := range templateSpecs {
-		if t.ours.child(append(spec, "serviceAccountName")...) != nil {
-			t.ours.add(fieldAt(append(spec, "serviceAccount")...))
-		}
+	if account := s.templateField("serviceAccountName"); account != nil && t.ours.child(account...) != nil {
+		t.ours.add(fieldAt(s.templateField("serviceAccount")...))
 	}
 	return t
 }

@@ -29,8 +29,6 @@ type Watches struct{ Object, Pods, ReplicaSets, Revisions bool }
 
 var (
 	podKind         = schema.GroupKind{Kind: "Pod"}
-	podTemplateKind = schema.GroupKind{Kind: "PodTemplate"}
-	replicationKind = schema.GroupKind{Kind: "ReplicationController"}
 	serviceKind     = schema.GroupKind{Kind: "Service"}
 	claimKind       = schema.GroupKind{Kind: "PersistentVolumeClaim"}
 	deploymentKind  = schema.GroupKind{Group: "apps", Kind: "Deployment"}
@@ -38,7 +36,6 @@ var (
 	statefulSetKind = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
 	daemonSetKind   = schema.GroupKind{Group: "apps", Kind: "DaemonSet"}
 	jobKind         = schema.GroupKind{Group: "batch", Kind: "Job"}
-	cronJobKind     = schema.GroupKind{Group: "batch", Kind: "CronJob"}
 )
 
 var (

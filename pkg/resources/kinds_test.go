@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/rollwatch/rollwatch/pkg/kube"
@@ -116,7 +117,7 @@ func TestOtherKinds(t *testing.T) {
 }
 
 func TestUses(t *testing.T) {
-	spec, ok := PodSpec(cronJobKind, object(`spec: {jobTemplate: {spec: {template: {spec: {
+	spec, ok := PodSpec(schema.GroupKind{Group: "batch", Kind: "CronJob"}, object(`spec: {jobTemplate: {spec: {template: {spec: {
 		priorityClassName: high, imagePullSecrets: [{name: pull}],
 		initContainers: [{envFrom: [{configMapRef: {name: env}}]}],
 		containers: [{env: [{valueFrom: {secretKeyRef: {name: key}}}, {valueFrom: {configMapKeyRef: {name: env}}}]}],

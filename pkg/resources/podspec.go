@@ -13,21 +13,8 @@ import (
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 )
 
-// templatePaths says where each kind keeps the metadata and spec of its pods.
-var templatePaths = map[schema.GroupKind][]string{
-	podKind:         {},
-	podTemplateKind: {"template"},
-	replicationKind: {"spec", "template"},
-	deploymentKind:  {"spec", "template"},
-	replicaSetKind:  {"spec", "template"},
-	statefulSetKind: {"spec", "template"},
-	daemonSetKind:   {"spec", "template"},
-	jobKind:         {"spec", "template"},
-	cronJobKind:     {"spec", "jobTemplate", "spec", "template"},
-}
-
 func template(gk schema.GroupKind, fields map[string]any) map[string]any {
-	path, has := templatePaths[gk]
+	path, has := manifest.PodTemplatePath(gk)
 	if !has {
 		return nil
 	}

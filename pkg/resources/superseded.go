@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/rollwatch/rollwatch/pkg/manifest"
 )
 
 // supersedingChange describes a template field that this run applied and that
@@ -16,7 +18,7 @@ func (c *check) supersedingChange() string {
 	if kinds[gk].Role != Workload {
 		return c.overwrittenSpec()
 	}
-	path := templatePaths[gk]
+	path, _ := manifest.PodTemplatePath(gk)
 	switch {
 	case gk == podKind && c.Live != c.Applied: // older servers keep no generation for pods
 		path = []string{"spec", "containers"}
