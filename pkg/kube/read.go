@@ -19,7 +19,12 @@ const (
 )
 
 // Selector narrows a list or a watch.
-type Selector struct{ Labels, Fields string }
+type Selector struct {
+	Labels, Fields string
+	// Cached lets a watch start from the server's cache, which is where its events
+	// come from anyway. Any other list may read the whole namespace from etcd.
+	Cached bool
+}
 
 // Named selects one object by name.
 func Named(name string) Selector { return Selector{Fields: "metadata.name=" + name} }
@@ -99,6 +104,9 @@ func ListAt[T metav1.Object](ctx context.Context, c *Client, codec Codec[T], ref
 
 func pages[T metav1.Object](ctx context.Context, c *Client, codec Codec[T], ref Ref, selector Selector, visit func(items []T, first bool)) (string, error) {
 	query := selector.query()
+	if selector.Cached {
+		query.Set("resourceVersion", "0")
+	}
 	for expiries := 0; ; {
 		items, meta, err := page(ctx, c, codec, ref, query, pageSize)
 		switch {
@@ -116,9 +124,12 @@ func pages[T metav1.Object](ctx context.Context, c *Client, codec Codec[T], ref 
 		}
 		visit(items, !query.Has("continue"))
 		if meta.Continue == "" {
-			c.versions.see(ref, meta.ResourceVersion)
+			if !selector.Cached {
+				c.versions.see(ref, meta.ResourceVersion)
+			}
 			return meta.ResourceVersion, nil
 		}
+		query.Del("resourceVersion")
 		query.Set("continue", meta.Continue)
 	}
 }

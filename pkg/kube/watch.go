@@ -38,6 +38,7 @@ func Watch[T metav1.Object](ctx context.Context, c *Client, codec Codec[T], ref 
 			return err
 		}
 		handler.Listed(items)
+		selector.Cached = false // after a fault, a cache may be behind what was seen
 		w := watcher[T]{client: c, codec: codec, ref: ref, handler: handler, version: version, request: request{
 			method: http.MethodGet, path: ref.path(), query: selector.query(), accept: codec.watchType,
 		}}

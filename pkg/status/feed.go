@@ -30,6 +30,7 @@ type feed struct {
 // reading is one life of a feed.
 type reading struct {
 	began time.Time // its list shows at least what was true then
+	first bool
 	stop  context.CancelFunc
 }
 
@@ -45,6 +46,8 @@ func newFeed[T metav1.Object](t *Tracker, codec kube.Codec[T], ref kube.Ref, sel
 				})
 			}
 		}
+		selector := selector
+		selector.Cached = selector.Cached && r.first // a reading that checks on the watch cannot trust its source
 		return kube.Watch(ctx, t.client, codec, ref, selector, kube.Handler[T]{
 			Changed: ifActive(store.Changed),
 			Deleted: ifActive(store.Deleted),
@@ -110,7 +113,7 @@ func (f *feed) start() {
 		pause = time.Until(f.active.began.Add(rereadGap))
 	}
 	ctx, stop := context.WithCancel(f.t.ctx)
-	r := &reading{stop: stop}
+	r := &reading{first: f.active == nil, stop: stop}
 	f.next = r
 	go func() {
 		defer stop()

@@ -30,7 +30,7 @@ func newOwned[T, V metav1.Object](t *Tracker, codec kube.Codec[T], ref kube.Ref,
 			o.add(next(previous, object, first))
 		}
 	}
-	o.feed = newFeed(t, codec, ref, kube.Selector{Labels: labels}, kube.Handler[T]{
+	o.feed = newFeed(t, codec, ref, kube.Selector{Labels: labels, Cached: true}, kube.Handler[T]{
 		Changed: put,
 		Deleted: func(object T) { o.remove(object.GetUID()) },
 		Listed: func(objects []T) {
