@@ -90,3 +90,23 @@ func TestVerdictDoesNotWaitForAKubelet(t *testing.T) {
 		})
 	}
 }
+
+func TestVerdictShowsTheCrashedRunThoughItRestartedMeanwhile(t *testing.T) {
+	e := NewEnv(t)
+	restarted := make(chan struct{})
+	e.Proxy().Intercept(func(r proxy.Request) proxy.Fault {
+		if strings.HasSuffix(r.Path, "/log") {
+			return proxy.HoldUntil(restarted)
+		}
+		return nil
+	})
+	deploy := e.startDeploy("--settle 1h", Deployment("web", "sim/crash/after-2s/times-1/backoff-2s").NoProbe())
+	e.Eventually("a restart", func() bool { return e.restartsOf("web") > 0 })
+	close(restarted)
+	e.Eventually("the log, or word that it came too late", func() bool {
+		return strings.Contains(deploy.Output(), "starting app") || strings.Contains(deploy.Output(), "did not answer in time")
+	})
+	if output := deploy.Output(); strings.Contains(output, "run 2") {
+		t.Errorf("the log shown is not that of the crashed run:\n%s", output)
+	}
+}

@@ -95,8 +95,12 @@ func (t *Tracker) gatherLog(ctx context.Context, e *entry, culprit *resources.Cu
 // tail returns the end of a culprit's log, or nil if there is none to be had.
 func (t *Tracker) tail(ctx context.Context, culprit *resources.Culprit) *report.Log {
 	lines, err := t.readTail(ctx, culprit, culprit.Previous)
-	if err != nil && restarts(culprit) && ctx.Err() == nil && !apierrors.IsForbidden(err) {
-		lines, err = t.readTail(ctx, culprit, !culprit.Previous) // the container has moved on since its status
+	// The container may have moved on since its status. If it has restarted, what
+	// was just read is the new run, and the crashed one is now the previous.
+	if restarts(culprit) && (err != nil || !culprit.Previous) && ctx.Err() == nil && !apierrors.IsForbidden(err) {
+		if other, otherErr := t.readTail(ctx, culprit, !culprit.Previous); err != nil || otherErr == nil && len(other) > 0 {
+			lines, err = other, otherErr
+		}
 	}
 	if err != nil {
 		t.locked(func() { t.skipLogs(err) })
