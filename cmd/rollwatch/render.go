@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rollwatch/rollwatch/internal/parallel"
 	"github.com/rollwatch/rollwatch/pkg/deploy"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 	"github.com/rollwatch/rollwatch/pkg/render"
@@ -41,28 +42,21 @@ func (a *app) renderCommand() *cobra.Command {
 }
 
 func (a *app) render(ctx context.Context, options render.Options) error {
-	var output []byte
 	var warnings manifest.Problems
-	rendered := make(chan error, 1)
-	go func() { // an open stdin must not hold up an interrupt
-		var err error
+	output, err := parallel.Abandonable(ctx, func() (output []byte, err error) {
 		output, warnings, err = render.Render(ctx, options)
-		rendered <- err
-	}()
-	select {
-	case <-ctx.Done():
-	case err := <-rendered:
-		if err != nil && ctx.Err() == nil {
-			return err
-		}
-	}
+		return output, err
+	})
 	if interrupt := (deploy.Interrupt{}); errors.As(context.Cause(ctx), &interrupt) {
 		a.exitCode = interrupt.ExitCode
 		return nil
 	}
+	if err != nil {
+		return err
+	}
 	for _, warning := range warnings {
 		fmt.Fprintf(os.Stderr, "Warning: %q\n", warning.Error())
 	}
-	_, err := os.Stdout.Write(output)
+	_, err = os.Stdout.Write(output)
 	return err
 }

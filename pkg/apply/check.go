@@ -157,7 +157,7 @@ func (w *Writer) checkSurvivors(ctx context.Context, step *plan.Step) error {
 	if step.Resource == kube.StatefulSets {
 		return w.checkAdoption(ctx, step)
 	}
-	if kube.BuiltIn(step.Resource.Group) {
+	if !step.Resource.Custom() {
 		return nil
 	}
 	var around plan.Surroundings

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/rollwatch/rollwatch/internal/builtin"
 	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 	"github.com/rollwatch/rollwatch/pkg/plan"
@@ -118,7 +119,7 @@ func (w *Writer) RemoveRecord(ctx context.Context, ledger *Ledger) error {
 
 // DeletePod deletes a pod that its controller will replace.
 func (w *Writer) DeletePod(ctx context.Context, _ manifest.ID, pod *corev1.Pod, why string) error {
-	id := manifest.ID{Kind: kube.Pods.Kind, Namespace: pod.Namespace, Name: pod.Name}
+	id := manifest.IDOf(builtin.Pod, pod.Namespace, pod.Name)
 	if _, err := w.Client.Delete(ctx, kube.Pods.At(pod.Namespace, pod.Name), pod.UID, metav1.DeletePropagationBackground, w.real()); err != nil {
 		return refusal(manifest.Problem{ID: id, Message: "it cannot be deleted: "}, kube.Pods, err)
 	}

@@ -9,8 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/rollwatch/rollwatch/internal/parallel"
 	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 	"github.com/rollwatch/rollwatch/pkg/plan"
@@ -96,15 +95,7 @@ var dryRun = kube.WriteOptions{DryRun: true}
 // and returns any other error in their place.
 func All[T any](values []T, work func(T) error) error {
 	errs := make([]error, len(values))
-	var group errgroup.Group
-	group.SetLimit(kube.Concurrency)
-	for i, value := range values {
-		group.Go(func() error {
-			errs[i] = work(value)
-			return nil
-		})
-	}
-	_ = group.Wait() // the errors are in errs
+	parallel.Each(kube.Concurrency, values, func(i int, value T) { errs[i] = work(value) })
 	return Gather(errs)
 }
 

@@ -11,6 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/rollwatch/rollwatch/internal/builtin"
+	"github.com/rollwatch/rollwatch/internal/parallel"
 	"github.com/rollwatch/rollwatch/pkg/ejson"
 	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
@@ -24,7 +26,7 @@ func (r *run) load(ctx context.Context, keep func(*manifest.Object) bool) (items
 	defer func() {
 		r.emit(report.PhaseEnded{Phase: report.PhaseLoad, Count: len(items), Duration: time.Since(began), Failed: err != nil})
 	}()
-	set, err := r.readInput(ctx)
+	set, err := parallel.Abandonable(ctx, func() (manifest.Set, error) { return manifest.Load(r.Input) })
 	if err != nil {
 		return nil, err
 	}
@@ -45,25 +47,6 @@ func (r *run) load(ctx context.Context, keep func(*manifest.Object) bool) (items
 		return nil, err
 	}
 	return items, r.outOfScope(items).Err()
-}
-
-// readInput does not let a pipe that stays open hold up an interrupt or the deadline.
-func (r *run) readInput(ctx context.Context) (manifest.Set, error) {
-	type result struct {
-		set manifest.Set
-		err error
-	}
-	read := make(chan result, 1)
-	go func() {
-		set, err := manifest.Load(r.Input)
-		read <- result{set, err}
-	}()
-	select {
-	case result := <-read:
-		return result.set, result.err
-	case <-ctx.Done():
-		return manifest.Set{}, context.Cause(ctx)
-	}
 }
 
 func (r *run) decrypt(ctx context.Context, files []manifest.File) ([]*manifest.Object, error) {
@@ -138,7 +121,7 @@ func (r *run) outOfScope(items []plan.Item) manifest.Problems {
 func (r *run) hideSecrets(objects []*manifest.Object) {
 	var values []string
 	for _, object := range objects {
-		if object.ID().GroupKind() == kube.Secrets.GroupKind() {
+		if object.ID().GroupKind() == builtin.Secret {
 			data, _ := object.Object["data"].(map[string]any)
 			for _, encoded := range data {
 				text, _ := encoded.(string)

@@ -3,8 +3,7 @@ package deploy
 import (
 	"context"
 
-	rbacv1 "k8s.io/api/rbac/v1"
-
+	"github.com/rollwatch/rollwatch/internal/builtin"
 	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/plan"
 )
@@ -12,7 +11,7 @@ import (
 // mayFollow refuses to start a rollout that this account could not watch.
 func (r *run) mayFollow(ctx context.Context, p *plan.Plan) error {
 	for step := range p.Steps() {
-		if step.Writes() && (step.Resource.Group == rbacv1.GroupName || step.Resource == kube.Namespaces) {
+		if step.Writes() && (step.Resource.Group == builtin.RBACGroup || step.Resource == kube.Namespaces) {
 			return nil // the rollout itself may grant the right
 		}
 	}

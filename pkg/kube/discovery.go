@@ -13,6 +13,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/rollwatch/rollwatch/internal/builtin"
 )
 
 // ErrUnknownKind says that the server does not serve a kind.
@@ -62,7 +64,7 @@ func (c *Client) ResolveAnyVersion(ctx context.Context, gvk schema.GroupVersionK
 func (c *Client) discover(ctx context.Context, gv schema.GroupVersion) ([]Resource, error) {
 	var list metav1.APIResourceList
 	if err := c.getDiscovery(ctx, groupPath(gv.Group, gv.Version), &list); err != nil {
-		if outage := (OutageError{}); errors.As(err, &outage) && !BuiltIn(gv.Group) {
+		if outage := (OutageError{}); errors.As(err, &outage) && !builtin.HasGroup(gv.Group) {
 			outage.Fault += fmt.Sprintf("; if only this API is down, `kubectl get apiservice %s.%s` says why", gv.Version, gv.Group)
 			return nil, outage
 		}
@@ -75,7 +77,7 @@ func (c *Client) discover(ctx context.Context, gv schema.GroupVersion) ([]Resour
 		}
 		served = append(served, Resource{
 			Group: gv.Group, Version: gv.Version, Kind: r.Kind, Plural: r.Name, Namespaced: r.Namespaced,
-			HasStatus: !BuiltIn(gv.Group) && slices.ContainsFunc(list.APIResources, func(sub metav1.APIResource) bool {
+			HasStatus: !builtin.HasGroup(gv.Group) && slices.ContainsFunc(list.APIResources, func(sub metav1.APIResource) bool {
 				return sub.Name == r.Name+"/status"
 			}),
 		})
@@ -93,19 +95,4 @@ func (c *Client) getDiscovery(ctx context.Context, path string, into any) error 
 		return err
 	}
 	return json.Unmarshal(data, into)
-}
-
-// BuiltIn says whether Kubernetes itself serves an API group. The k8s.io
-// suffix does not tell: Gateway API and volume snapshots are custom resources.
-func BuiltIn(group string) bool {
-	switch group {
-	case "", "apps", "batch", "autoscaling", "policy", "extensions":
-		return true
-	}
-	name, ok := strings.CutSuffix(group, ".k8s.io")
-	return ok && slices.Contains([]string{
-		"admissionregistration", "apiextensions", "apiregistration", "certificates", "coordination",
-		"discovery", "events", "flowcontrol.apiserver", "internal.apiserver", "networking", "node",
-		"rbac.authorization", "resource", "scheduling", "storage", "storagemigration",
-	}, name)
 }

@@ -64,7 +64,7 @@ func (c creation) committed(ctx context.Context) (*Object, error) {
 	if object != nil || err != nil || !c.mayBeGone() {
 		return object, err
 	}
-	request := request{method: http.MethodGet, path: c.ref.Resource.In(c.ref.Namespace).path(), query: Named(c.ref.Name).query()}
+	request := request{method: http.MethodGet, path: c.ref.Collection().path(), query: Named(c.ref.Name).query()}
 	request.query.Set("watch", "true")
 	request.query.Set("resourceVersion", strconv.FormatUint(c.since, 10))
 	request.query.Set("timeoutSeconds", "1")
@@ -124,7 +124,7 @@ type versions struct {
 
 func (v *versions) see(ref Ref, version string) {
 	number, _ := strconv.ParseUint(version, 10, 64) // anything else counts as unknown
-	collection := ref.Resource.In(ref.Namespace)
+	collection := ref.Collection()
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.newest == nil {
@@ -136,5 +136,5 @@ func (v *versions) see(ref Ref, version string) {
 func (v *versions) latest(ref Ref) uint64 {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return v.newest[ref.Resource.In(ref.Namespace)]
+	return v.newest[ref.Collection()]
 }

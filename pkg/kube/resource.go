@@ -2,8 +2,12 @@ package kube
 
 import (
 	"path"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/rollwatch/rollwatch/internal/builtin"
+	"github.com/rollwatch/rollwatch/pkg/manifest"
 )
 
 // Resource says where the API serves a kind.
@@ -18,6 +22,15 @@ type Resource struct {
 func (r Resource) GroupKind() schema.GroupKind {
 	return schema.GroupKind{Group: r.Group, Kind: r.Kind}
 }
+
+// Is says whether the resource is of one of these kinds, at any version.
+func (r Resource) Is(kinds ...schema.GroupKind) bool { return slices.Contains(kinds, r.GroupKind()) }
+
+// Custom says whether a CRD or an aggregated API serves the resource.
+func (r Resource) Custom() bool { return !builtin.HasGroup(r.Group) }
+
+// CRDName returns the name of the CRD that would define the resource.
+func (r Resource) CRDName() string { return r.Plural + "." + r.Group }
 
 // APIVersion returns the apiVersion of the resource's objects.
 func (r Resource) APIVersion() string {
@@ -41,6 +54,12 @@ func (r Resource) At(namespace, name string) Ref {
 	return Ref{Resource: r, Namespace: namespace, Name: name}
 }
 
+// ID returns the identity of the object.
+func (r Ref) ID() manifest.ID { return manifest.IDOf(r.Resource.GroupKind(), r.Namespace, r.Name) }
+
+// Collection points to all objects of the same resource and namespace.
+func (r Ref) Collection() Ref { return r.Resource.In(r.Namespace) }
+
 func (r Ref) path() string {
 	prefix := groupPath(r.Resource.Group, r.Resource.Version)
 	if r.Namespace != "" {
@@ -58,26 +77,26 @@ func groupPath(group, version string) string {
 
 // The built-in resources that rollwatch reads for itself.
 var (
-	Pods                = namespaced("", "v1", "Pod", "pods")
-	PodTemplates        = namespaced("", "v1", "PodTemplate", "podtemplates")
-	Events              = namespaced("", "v1", "Event", "events")
-	ConfigMaps          = namespaced("", "v1", "ConfigMap", "configmaps")
-	Secrets             = namespaced("", "v1", "Secret", "secrets")
-	Services            = namespaced("", "v1", "Service", "services")
-	ServiceAccounts     = namespaced("", "v1", "ServiceAccount", "serviceaccounts")
-	Claims              = namespaced("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims")
-	Deployments         = namespaced("apps", "v1", "Deployment", "deployments")
-	StatefulSets        = namespaced("apps", "v1", "StatefulSet", "statefulsets")
-	DaemonSets          = namespaced("apps", "v1", "DaemonSet", "daemonsets")
-	ReplicaSets         = namespaced("apps", "v1", "ReplicaSet", "replicasets")
-	ControllerRevisions = namespaced("apps", "v1", "ControllerRevision", "controllerrevisions")
-	Jobs                = namespaced("batch", "v1", "Job", "jobs")
-	Autoscalers         = namespaced("autoscaling", "v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers")
-	Namespaces          = clusterWide("", "v1", "Namespace", "namespaces")
-	Nodes               = clusterWide("", "v1", "Node", "nodes")
-	Volumes             = clusterWide("", "v1", "PersistentVolume", "persistentvolumes")
-	StorageClasses      = clusterWide("storage.k8s.io", "v1", "StorageClass", "storageclasses")
-	CRDs                = clusterWide("apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions")
+	Pods                = namespaced(builtin.Pod, "v1", "pods")
+	PodTemplates        = namespaced(builtin.PodTemplate, "v1", "podtemplates")
+	Events              = namespaced(builtin.Event, "v1", "events")
+	ConfigMaps          = namespaced(builtin.ConfigMap, "v1", "configmaps")
+	Secrets             = namespaced(builtin.Secret, "v1", "secrets")
+	Services            = namespaced(builtin.Service, "v1", "services")
+	ServiceAccounts     = namespaced(builtin.ServiceAccount, "v1", "serviceaccounts")
+	Claims              = namespaced(builtin.Claim, "v1", "persistentvolumeclaims")
+	Deployments         = namespaced(builtin.Deployment, "v1", "deployments")
+	StatefulSets        = namespaced(builtin.StatefulSet, "v1", "statefulsets")
+	DaemonSets          = namespaced(builtin.DaemonSet, "v1", "daemonsets")
+	ReplicaSets         = namespaced(builtin.ReplicaSet, "v1", "replicasets")
+	ControllerRevisions = namespaced(builtin.ControllerRevision, "v1", "controllerrevisions")
+	Jobs                = namespaced(builtin.Job, "v1", "jobs")
+	Autoscalers         = namespaced(builtin.Autoscaler, "v2", "horizontalpodautoscalers")
+	Namespaces          = clusterWide(builtin.Namespace, "v1", "namespaces")
+	Nodes               = clusterWide(builtin.Node, "v1", "nodes")
+	Volumes             = clusterWide(builtin.Volume, "v1", "persistentvolumes")
+	StorageClasses      = clusterWide(builtin.StorageClass, "v1", "storageclasses")
+	CRDs                = clusterWide(builtin.CRD, "v1", "customresourcedefinitions")
 )
 
 // stable lists resources that every supported server has, so that most
@@ -86,24 +105,24 @@ var stable = []Resource{
 	Pods, PodTemplates, Events, ConfigMaps, Secrets, Services, ServiceAccounts, Claims,
 	Deployments, StatefulSets, DaemonSets, ReplicaSets, ControllerRevisions, Jobs, Autoscalers,
 	Namespaces, Nodes, Volumes, StorageClasses, CRDs,
-	namespaced("", "v1", "ResourceQuota", "resourcequotas"),
-	namespaced("", "v1", "LimitRange", "limitranges"),
-	namespaced("batch", "v1", "CronJob", "cronjobs"),
-	namespaced("policy", "v1", "PodDisruptionBudget", "poddisruptionbudgets"),
-	namespaced("networking.k8s.io", "v1", "Ingress", "ingresses"),
-	namespaced("networking.k8s.io", "v1", "NetworkPolicy", "networkpolicies"),
-	namespaced("rbac.authorization.k8s.io", "v1", "Role", "roles"),
-	namespaced("rbac.authorization.k8s.io", "v1", "RoleBinding", "rolebindings"),
-	clusterWide("rbac.authorization.k8s.io", "v1", "ClusterRole", "clusterroles"),
-	clusterWide("rbac.authorization.k8s.io", "v1", "ClusterRoleBinding", "clusterrolebindings"),
-	clusterWide("admissionregistration.k8s.io", "v1", "ValidatingWebhookConfiguration", "validatingwebhookconfigurations"),
-	clusterWide("admissionregistration.k8s.io", "v1", "MutatingWebhookConfiguration", "mutatingwebhookconfigurations"),
+	namespaced(builtin.Quota, "v1", "resourcequotas"),
+	namespaced(builtin.LimitRange, "v1", "limitranges"),
+	namespaced(builtin.CronJob, "v1", "cronjobs"),
+	namespaced(builtin.DisruptionBudget, "v1", "poddisruptionbudgets"),
+	namespaced(builtin.Ingress, "v1", "ingresses"),
+	namespaced(builtin.NetworkPolicy, "v1", "networkpolicies"),
+	namespaced(builtin.Role, "v1", "roles"),
+	namespaced(builtin.RoleBinding, "v1", "rolebindings"),
+	clusterWide(builtin.ClusterRole, "v1", "clusterroles"),
+	clusterWide(builtin.ClusterRoleBinding, "v1", "clusterrolebindings"),
+	clusterWide(builtin.ValidatingWebhooks, "v1", "validatingwebhookconfigurations"),
+	clusterWide(builtin.MutatingWebhooks, "v1", "mutatingwebhookconfigurations"),
 }
 
-func namespaced(group, version, kind, plural string) Resource {
-	return Resource{Group: group, Version: version, Kind: kind, Plural: plural, Namespaced: true}
+func namespaced(kind schema.GroupKind, version, plural string) Resource {
+	return Resource{Group: kind.Group, Version: version, Kind: kind.Kind, Plural: plural, Namespaced: true}
 }
 
-func clusterWide(group, version, kind, plural string) Resource {
-	return Resource{Group: group, Version: version, Kind: kind, Plural: plural}
+func clusterWide(kind schema.GroupKind, version, plural string) Resource {
+	return Resource{Group: kind.Group, Version: version, Kind: kind.Kind, Plural: plural}
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/rollwatch/rollwatch/internal/builtin"
 )
 
 func TestRefPath(t *testing.T) {
@@ -26,7 +28,7 @@ func TestBuiltInGroups(t *testing.T) {
 		"": true, "apps": true, "networking.k8s.io": true,
 		"gateway.networking.k8s.io": false, "snapshot.storage.k8s.io": false, "metrics.k8s.io": false, "example.test": false,
 	} {
-		if got := BuiltIn(group); got != want {
+		if got := builtin.HasGroup(group); got != want {
 			t.Errorf("BuiltIn(%q) = %t", group, got)
 		}
 	}

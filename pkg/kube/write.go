@@ -97,7 +97,7 @@ func (c *Client) write(ctx context.Context, method string, ref Ref, contentType 
 		sensitive: ref.Resource == Secrets, changes: !options.DryRun, urgent: options.Urgent, before: options.Before,
 	}
 	if method == http.MethodPost {
-		r.path = ref.Resource.In(ref.Namespace).path()
+		r.path = ref.Collection().path()
 	}
 	if options.Once {
 		r.before = c.newCreation(ref, r).before

@@ -48,7 +48,7 @@ func (r Reader) Existing(ctx context.Context, refs []kube.Ref) ([]plan.Item, err
 		}
 		seen[ref] = true
 		if fetched.found[ref] == nil {
-			id := manifest.ID{Group: ref.Resource.Group, Kind: ref.Resource.Kind, Namespace: ref.Namespace, Name: ref.Name}
+			id := ref.ID()
 			problems = append(problems, manifest.Problem{ID: id, Message: "it does not exist" + inNamespace(ref.Namespace)})
 			continue
 		}

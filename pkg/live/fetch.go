@@ -2,7 +2,9 @@ package live
 
 import (
 	"context"
+	"maps"
 	"math"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -31,15 +33,12 @@ func (r Reader) fetch(ctx context.Context, refs []kube.Ref, owner release.Releas
 	f := &fetcher{client: r.Client, owner: owner, found: make(map[kube.Ref]*kube.Object, len(refs)), version: math.MaxUint64}
 	collections := map[kube.Ref][]kube.Ref{}
 	for _, ref := range refs {
-		collection := ref.Resource.In(ref.Namespace)
+		collection := ref.Collection()
 		collections[collection] = append(collections[collection], ref)
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(kube.Concurrency)
-	for collection, members := range collections {
-		group.Go(func() error { return f.collection(ctx, collection, members) })
-	}
-	return f, group.Wait()
+	return f, each(ctx, slices.Collect(maps.Keys(collections)), func(ctx context.Context, collection kube.Ref) error {
+		return f.collection(ctx, collection, collections[collection])
+	})
 }
 
 func (f *fetcher) collection(ctx context.Context, collection kube.Ref, wanted []kube.Ref) error {

@@ -34,7 +34,7 @@ func (r Reader) AwaitUnlocked(ctx context.Context, owner release.Release, record
 		}
 	}
 	ref := owner.Ref()
-	err := kube.Watch(ctx, r.Client, kube.JSON, ref.Resource.In(ref.Namespace), kube.Named(ref.Name), kube.Handler[*kube.Object]{
+	err := kube.Watch(ctx, r.Client, kube.JSON, ref.Collection(), kube.Named(ref.Name), kube.Handler[*kube.Object]{
 		Listed:  func(records []*kube.Object) { see(append(records, nil)[0]) },
 		Changed: see,
 		Deleted: func(*kube.Object) { see(nil) },

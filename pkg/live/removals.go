@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/rollwatch/rollwatch/internal/builtin"
 	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 	"github.com/rollwatch/rollwatch/pkg/plan"
@@ -104,7 +105,7 @@ func (r Reader) strandedPods(ctx context.Context, removals []plan.Removal) ([]pl
 		for _, pod := range pods {
 			unowned := len(pod.OwnerReferences) == 0 || set.Live != nil && metav1.IsControlledBy(pod, set.Live)
 			if unowned && pod.GenerateName == set.Name+"-" && pod.Labels[appsv1.StatefulSetPodNameLabel] == pod.Name {
-				id := manifest.ID{Kind: kube.Pods.Kind, Namespace: pod.Namespace, Name: pod.Name}
+				id := manifest.IDOf(builtin.Pod, pod.Namespace, pod.Name)
 				stranded = append(stranded, plan.Removal{
 					Entry: release.Entry{ID: id, UID: pod.UID, Depth: set.Depth}, Resource: kube.Pods, Live: pod,
 					Stranded: true, Reason: "an interrupted recreation of " + set.String() + " left it behind",

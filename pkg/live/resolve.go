@@ -6,14 +6,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/rand"
 
+	"github.com/rollwatch/rollwatch/internal/builtin"
 	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 	"github.com/rollwatch/rollwatch/pkg/plan"
@@ -83,7 +85,7 @@ func (r Reader) Warn(warnings manifest.Problems) {
 // describe adds to an item what its kind says about it.
 func (k kind) describe(item plan.Item) plan.Item {
 	item.Resource, item.NewKind, item.ServedAs = k.resource, k.isNew, k.served
-	if !kube.BuiltIn(k.resource.Group) {
+	if k.resource.Custom() {
 		settings := &item.Settings
 		settings.Instances = k.instances
 		settings.Rules, settings.Timeout = cmp.Or(settings.Rules, k.instances.Rules), cmp.Or(settings.Timeout, k.instances.Timeout)
@@ -97,23 +99,19 @@ func (r Reader) resolveKinds(ctx context.Context, objects []*manifest.Object) (m
 	wanted := map[schema.GroupVersionKind]bool{}
 	for _, object := range objects {
 		wanted[object.GroupVersionKind()] = true
-		if object.ID().GroupKind() == kube.CRDs.GroupKind() {
+		if object.ID().GroupKind() == builtin.CRD {
 			addDefinitions(defined, object)
 		}
 	}
 	kinds := make(map[schema.GroupVersionKind]kind, len(wanted))
 	var mu sync.Mutex
-	group, ctx := errgroup.WithContext(ctx)
-	for gvk := range wanted {
-		group.Go(func() error {
-			k, err := r.resolveKind(ctx, gvk, defined)
-			mu.Lock()
-			defer mu.Unlock()
-			kinds[gvk] = k
-			return err
-		})
-	}
-	return kinds, group.Wait()
+	return kinds, each(ctx, slices.Collect(maps.Keys(wanted)), func(ctx context.Context, gvk schema.GroupVersionKind) error {
+		k, err := r.resolveKind(ctx, gvk, defined)
+		mu.Lock()
+		defer mu.Unlock()
+		kinds[gvk] = k
+		return err
+	})
 }
 
 func (r Reader) resolveKind(ctx context.Context, gvk schema.GroupVersionKind, defined map[schema.GroupVersionKind]kind) (kind, error) {
@@ -147,10 +145,10 @@ func (r Reader) unknownKind(ctx context.Context, gvk schema.GroupVersionKind) st
 // servedKind reads the krane annotations of a custom kind's live CRD.
 func (r Reader) servedKind(ctx context.Context, resource kube.Resource) (kind, error) {
 	k := kind{resource: resource}
-	if kube.BuiltIn(resource.Group) {
+	if !resource.Custom() {
 		return k, nil
 	}
-	name := resource.Plural + "." + resource.Group
+	name := resource.CRDName()
 	crd, err := r.Client.GetMetadata(ctx, kube.CRDs.At("", name))
 	if apierrors.IsForbidden(err) {
 		r.Emit(report.Notice{Level: report.Info, Message: "This account cannot get CRD " + name + ", so any rollout conditions on it are skipped."})
@@ -160,7 +158,7 @@ func (r Reader) servedKind(ctx context.Context, resource kube.Resource) (kind, e
 		return k, err
 	}
 	annotated := &unstructured.Unstructured{}
-	annotated.SetGroupVersionKind(kube.CRDs.GroupKind().WithVersion(kube.CRDs.Version))
+	annotated.SetGroupVersionKind(builtin.CRD.WithVersion(kube.CRDs.Version))
 	annotated.SetAnnotations(crd.Annotations)
 	settings, mistakes := manifest.ParseSettings(annotated)
 	if k.instances = settings.Instances; len(mistakes) > 0 {

@@ -10,6 +10,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/rollwatch/rollwatch/internal/tree"
 )
 
 const (
@@ -73,7 +75,7 @@ func ParseSettings(object *unstructured.Unstructured) (Settings, []string) {
 func parseSettings(object *unstructured.Unstructured, report func(key, message string)) Settings {
 	r := settingsReader{
 		on:      target{kind: object.GroupVersionKind().GroupKind(), fields: object.Object},
-		written: mapAt(object.Object, annotationsPath...),
+		written: tree.MapAt(object.Object, annotationsPath...),
 		report:  report,
 	}
 	if len(r.written) == 0 {

@@ -11,6 +11,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kjson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/rollwatch/rollwatch/internal/builtin"
+	"github.com/rollwatch/rollwatch/internal/tree"
 )
 
 // New checks and cleans up an object that was made in memory or read from the
@@ -58,11 +61,11 @@ func (b *objectBuilder) build() *Object {
 	b.checkMetadata()
 	b.checkWorkload()
 	switch b.id.GroupKind() {
-	case secretKind:
+	case builtin.Secret:
 		b.foldSecret()
-	case configMapKind:
+	case builtin.ConfigMap:
 		b.stringMap("data")
-	case serviceKind:
+	case builtin.Service:
 		b.labels("spec", "selector")
 	}
 	object.Settings = parseSettings(object.Unstructured, func(key, message string) {
@@ -97,7 +100,7 @@ func (b *objectBuilder) checkIdentity() {
 	} else if ok && !kindPattern().MatchString(kind) {
 		b.fail("kind must be one word, such as Deployment", "kind")
 	}
-	if metadata := b.fields["metadata"]; metadata != nil && mapAt(b.fields, "metadata") == nil {
+	if metadata := b.fields["metadata"]; metadata != nil && tree.MapAt(b.fields, "metadata") == nil {
 		b.fail("metadata is "+typeName(metadata)+", not a mapping", "metadata")
 		return
 	}
@@ -110,7 +113,7 @@ func (b *objectBuilder) checkIdentity() {
 
 // identityField returns the string at path, "" if it is unset, or false after reporting it.
 func (b *objectBuilder) identityField(path ...string) (string, bool) {
-	value := valueAt(b.fields, path...)
+	value := tree.At(b.fields, path...)
 	text, isString := value.(string)
 	if value != nil && !isString {
 		b.fail(notAString(strings.Join(path, "."), value), path...)
@@ -125,7 +128,7 @@ func (b *objectBuilder) checkPathSegment(field string) bool {
 	switch {
 	case !ok:
 	case text == "":
-		delete(mapAt(b.fields, "metadata"), field)
+		delete(tree.MapAt(b.fields, "metadata"), field)
 		return false
 	case text == "." || text == "..":
 		b.fail("metadata."+field+" cannot be . or ..", "metadata", field)
@@ -151,7 +154,7 @@ func (b *objectBuilder) checkMetadata(parent ...string) {
 }
 
 func (b *objectBuilder) checkWorkload() {
-	template, isWorkload := PodTemplatePath(b.id.GroupKind())
+	template, isWorkload := builtin.PodTemplatePath(b.id.GroupKind())
 	if !isWorkload {
 		return
 	}
@@ -160,10 +163,10 @@ func (b *objectBuilder) checkWorkload() {
 		b.checkMisplacedSettings(extend(template, "metadata", "annotations"))
 	}
 	b.labels("spec", "selector", "matchLabels")
-	b.checkRendered(valueAt(b.fields, "spec", "replicas"), "spec.replicas", "spec", "replicas")
+	b.checkRendered(tree.At(b.fields, "spec", "replicas"), "spec.replicas", "spec", "replicas")
 	for _, list := range []string{"initContainers", "containers"} {
 		path := extend(template, "spec", list)
-		for _, container := range mapsAt(b.fields, path...) {
+		for _, container := range tree.MapsAt(b.fields, path...) {
 			b.checkRendered(container["image"], "a container's image", path...)
 			b.dropOverriddenVariables(container, path)
 		}
@@ -171,8 +174,8 @@ func (b *objectBuilder) checkWorkload() {
 }
 
 func (b *objectBuilder) checkMisplacedSettings(path []string) {
-	for _, key := range slices.Sorted(maps.Keys(mapAt(b.fields, path...))) {
-		if strings.HasPrefix(key, ownPrefix) && valueAt(b.fields, "metadata", "annotations", key) == nil {
+	for _, key := range slices.Sorted(maps.Keys(tree.MapAt(b.fields, path...))) {
+		if strings.HasPrefix(key, ownPrefix) && tree.At(b.fields, "metadata", "annotations", key) == nil {
 			b.warn(key+" has no effect on a pod template; move it to the object's own metadata.annotations", extend(path, key)...)
 		}
 	}
@@ -189,7 +192,7 @@ func (b *objectBuilder) labels(path ...string) {
 
 // stringMap checks and returns a map of strings. As in kubectl, a null value is the empty string.
 func (b *objectBuilder) stringMap(path ...string) map[string]any {
-	value := valueAt(b.fields, path...)
+	value := tree.At(b.fields, path...)
 	entries, isMap := value.(map[string]any)
 	if value == nil {
 		removeAt(b.fields, path...)

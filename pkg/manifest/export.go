@@ -3,6 +3,11 @@ package manifest
 import (
 	"encoding/json"
 	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+
+	"github.com/rollwatch/rollwatch/internal/builtin"
+	"github.com/rollwatch/rollwatch/internal/tree"
 )
 
 const lastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
@@ -17,9 +22,9 @@ var (
 	}
 	serverAnnotations = []string{
 		lastAppliedAnnotation, AppliedAnnotation, DigestKeyAnnotation, ReplacesAnnotation,
-		"deployment.kubernetes.io/revision", "deployment.kubernetes.io/revision-history",
+		builtin.RevisionAnnotation, "deployment.kubernetes.io/revision-history",
 		"deployment.kubernetes.io/desired-replicas", "deployment.kubernetes.io/max-replicas",
-		"deprecated.daemonset.template.generation", "batch.kubernetes.io/job-tracking",
+		appsv1.DeprecatedTemplateGeneration, "batch.kubernetes.io/job-tracking",
 		"pv.kubernetes.io/bind-completed", "pv.kubernetes.io/bound-by-controller",
 	}
 	serverFinalizers = []string{
@@ -31,7 +36,7 @@ var (
 
 // dropServerFields makes the output of `kubectl get` mean what a written manifest would.
 func (b *objectBuilder) dropServerFields() {
-	metadata := mapAt(b.fields, "metadata")
+	metadata := tree.MapAt(b.fields, "metadata")
 	if metadata["uid"] != nil && metadata["uid"] != "" {
 		b.dropAssignedFields()
 	}
@@ -41,17 +46,17 @@ func (b *objectBuilder) dropServerFields() {
 	}
 	removeKeys(b.fields, annotationsPath, serverAnnotations...)
 	removeKeys(b.fields, labelsPath, ReleaseLabel, ReleaseNamespaceLabel)
-	if template, _ := PodTemplatePath(b.id.GroupKind()); len(template) > 0 {
+	if template, _ := builtin.PodTemplatePath(b.id.GroupKind()); len(template) > 0 {
 		removeKeys(b.fields, extend(template, annotationsPath...), ConfigDigestAnnotation)
 		removeKeys(b.fields, extend(template, "metadata"), "creationTimestamp")
 	}
 	switch b.id.GroupKind() {
-	case jobKind:
+	case builtin.Job:
 		b.dropGeneratedSelector()
-	case cronJobKind:
+	case builtin.CronJob:
 		removeKeys(b.fields, []string{"spec", "jobTemplate", "metadata"}, "creationTimestamp")
-	case statefulSetKind:
-		for _, claim := range mapsAt(b.fields, "spec", "volumeClaimTemplates") {
+	case builtin.StatefulSet:
+		for _, claim := range tree.MapsAt(b.fields, "spec", "volumeClaimTemplates") {
 			delete(claim, "status")
 			removeAt(claim, "metadata", "creationTimestamp")
 		}
@@ -60,18 +65,18 @@ func (b *objectBuilder) dropServerFields() {
 
 // dropGeneratedSelector removes what ties a Job to the UID of the one that was exported.
 func (b *objectBuilder) dropGeneratedSelector() {
-	generated := []string{"controller-uid", "batch.kubernetes.io/controller-uid", "job-name", "batch.kubernetes.io/job-name"}
-	selector := mapAt(b.fields, "spec", "selector", "matchLabels")
-	if valueAt(b.fields, "spec", "manualSelector") == true || selector[generated[0]] == nil && selector[generated[1]] == nil {
+	selector := tree.MapAt(b.fields, "spec", "selector", "matchLabels")
+	byUID := slices.ContainsFunc(builtin.JobUIDLabels, func(label string) bool { return selector[label] != nil })
+	if !byUID || tree.At(b.fields, "spec", "manualSelector") == true {
 		return
 	}
-	removeKeys(b.fields, []string{"spec", "selector", "matchLabels"}, generated...)
-	if len(mapAt(b.fields, "spec", "selector")) == 0 {
+	removeKeys(b.fields, []string{"spec", "selector", "matchLabels"}, builtin.JobLabels...)
+	if len(tree.MapAt(b.fields, "spec", "selector")) == 0 {
 		removeAt(b.fields, "spec", "selector")
 	}
-	removeKeys(b.fields, labelsPath, generated...)
-	removeKeys(b.fields, []string{"spec", "template", "metadata", "labels"}, generated...)
-	if len(mapAt(b.fields, "spec", "template", "metadata")) == 0 {
+	removeKeys(b.fields, labelsPath, builtin.JobLabels...)
+	removeKeys(b.fields, []string{"spec", "template", "metadata", "labels"}, builtin.JobLabels...)
+	if len(tree.MapAt(b.fields, "spec", "template", "metadata")) == 0 {
 		removeAt(b.fields, "spec", "template", "metadata")
 	}
 }
@@ -87,19 +92,19 @@ func (b *objectBuilder) dropAssignedFields() {
 	}
 	// In another cluster, the owner's UID is unknown and the object would be collected at once.
 	drop("metadata", "ownerReferences")
-	if finalizers, ok := valueAt(b.fields, "metadata", "finalizers").([]any); ok {
+	if finalizers, ok := tree.At(b.fields, "metadata", "finalizers").([]any); ok {
 		finalizers = slices.DeleteFunc(finalizers, func(finalizer any) bool {
 			name, _ := finalizer.(string)
 			return slices.Contains(serverFinalizers, name)
 		})
-		mapAt(b.fields, "metadata")["finalizers"] = finalizers
+		tree.MapAt(b.fields, "metadata")["finalizers"] = finalizers
 		if len(finalizers) == 0 {
 			removeAt(b.fields, "metadata", "finalizers")
 		}
 	}
 	switch b.id.GroupKind() {
-	case serviceKind:
-		address, _ := valueAt(b.fields, "spec", "clusterIP").(string)
+	case builtin.Service:
+		address := tree.TextAt(b.fields, "spec", "clusterIP")
 		if address != "None" && !history.wasApplied([]string{"spec", "clusterIP"}) && !history.wasApplied([]string{"spec", "clusterIPs"}) {
 			if address != "" && history.isEmpty() {
 				b.warn("this export's clusterIP is left for the cluster to assign; remove metadata.uid to pin it", "spec", "clusterIP")
@@ -108,18 +113,18 @@ func (b *objectBuilder) dropAssignedFields() {
 			drop("spec", "clusterIPs")
 		}
 		drop("spec", "healthCheckNodePort")
-	case podKind:
+	case builtin.Pod:
 		drop("spec", "nodeName")
-	case namespaceKind:
+	case builtin.Namespace:
 		drop("metadata", "labels", "kubernetes.io/metadata.name")
-	case claimKind:
+	case builtin.Claim:
 		// volumeName stays: without it, a restored claim would silently get an empty volume.
 		drop("metadata", "annotations", "volume.kubernetes.io/selected-node")
 		drop("metadata", "annotations", "volume.kubernetes.io/storage-provisioner")
 		drop("metadata", "annotations", "volume.beta.kubernetes.io/storage-provisioner")
-	case deploymentKind, statefulSetKind, daemonSetKind:
+	case builtin.Deployment, builtin.StatefulSet, builtin.DaemonSet:
 		// Applying an old restart time would restart the pods once more.
-		drop("spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt")
+		drop(builtin.RestartedAt...)
 	}
 }
 
@@ -131,13 +136,13 @@ type history struct {
 
 func readHistory(fields map[string]any) history {
 	var h history
-	if text, ok := valueAt(fields, "metadata", "annotations", lastAppliedAnnotation).(string); ok {
+	if text, ok := tree.At(fields, "metadata", "annotations", lastAppliedAnnotation).(string); ok {
 		_ = json.Unmarshal([]byte(text), &h.lastApplied) // an unreadable record proves nothing
 	}
-	for _, entry := range mapsAt(fields, "metadata", "managedFields") {
+	for _, entry := range tree.MapsAt(fields, "metadata", "managedFields") {
 		manager := entry["manager"]
 		if entry["operation"] == "Apply" || manager == "helm" || manager == "kubectl-create" {
-			h.fieldSets = append(h.fieldSets, mapAt(entry, "fieldsV1"))
+			h.fieldSets = append(h.fieldSets, tree.MapAt(entry, "fieldsV1"))
 		}
 	}
 	return h
@@ -150,7 +155,7 @@ func (h history) wasApplied(path []string) bool {
 	for i, key := range path {
 		managed[i] = "f:" + key
 	}
-	value := valueAt(h.lastApplied, path...)
+	value := tree.At(h.lastApplied, path...)
 	return value != nil && value != "" ||
-		slices.ContainsFunc(h.fieldSets, func(set map[string]any) bool { return valueAt(set, managed...) != nil })
+		slices.ContainsFunc(h.fieldSets, func(set map[string]any) bool { return tree.At(set, managed...) != nil })
 }

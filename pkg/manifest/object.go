@@ -31,6 +31,11 @@ type ID struct {
 	Name      string `json:"name"`
 }
 
+// IDOf returns the identity of an object of some kind.
+func IDOf(kind schema.GroupKind, namespace, name string) ID {
+	return ID{Group: kind.Group, Kind: kind.Kind, Namespace: namespace, Name: name}
+}
+
 // String returns "Kind/name".
 func (id ID) String() string { return id.Kind + "/" + id.Name }
 

@@ -2,12 +2,13 @@ package manifest
 
 import (
 	"fmt"
-	"runtime"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/rollwatch/rollwatch/internal/parallel"
+	"github.com/rollwatch/rollwatch/internal/tree"
 )
 
 // Set is everything that the input holds.
@@ -64,22 +65,17 @@ func parseFiles(files []File) ([]result, error) {
 }
 
 func parseDocuments(docs []document) []result {
-	var (
-		p       parser
-		results = make([]result, len(docs))
-		next    atomic.Int64
-		workers sync.WaitGroup
-	)
-	for range min(runtime.GOMAXPROCS(0), len(docs)) {
-		workers.Go(func() {
-			for i := int(next.Add(1)) - 1; i < len(docs); i = int(next.Add(1)) - 1 {
-				if results[i] = p.document(docs[i]); results[i].overLimit {
-					next.Store(int64(len(docs)))
-				}
-			}
-		})
-	}
-	workers.Wait()
+	var p parser
+	var overLimit atomic.Bool
+	results := make([]result, len(docs))
+	parallel.Compute(docs, func(i int, doc document) {
+		if overLimit.Load() {
+			return
+		}
+		if results[i] = p.document(doc); results[i].overLimit {
+			overLimit.Store(true)
+		}
+	})
 	return results
 }
 
@@ -96,15 +92,15 @@ func (p *parser) document(doc document) result {
 		r.problems = Problems{fileProblem(doc.start.File, err)}
 	}
 	for _, root := range roots {
-		tree := treeBuilder{doc: doc, budget: &p.budget, scalars: &p.scalars}
-		value := tree.value(root, 0)
+		builder := treeBuilder{doc: doc, budget: &p.budget, scalars: &p.scalars}
+		value := builder.value(root, 0)
 		switch {
-		case tree.overLimit:
-			return result{problems: tree.problems, overLimit: true}
-		case len(tree.problems) > 0:
-			r.addExplained(doc, root, tree.problems)
+		case builder.overLimit:
+			return result{problems: builder.problems, overLimit: true}
+		case len(builder.problems) > 0:
+			r.addExplained(doc, root, builder.problems)
 		default:
-			r.warnings = append(r.warnings, tree.warnings...)
+			r.warnings = append(r.warnings, builder.warnings...)
 			p.collect(&r, doc, root, value)
 		}
 		if r.overLimit {
@@ -163,7 +159,7 @@ func notAnObject(value any) string {
 func isList(fields map[string]any) bool {
 	kind, _ := fields["kind"].(string)
 	_, hasItems := fields["items"]
-	metadata := mapAt(fields, "metadata")
+	metadata := tree.MapAt(fields, "metadata")
 	named := metadata["name"] != nil || metadata["generateName"] != nil
 	return kind == "List" && (hasItems || fields["apiVersion"] == "v1") || strings.HasSuffix(kind, "List") && hasItems && !named
 }

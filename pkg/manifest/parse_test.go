@@ -11,6 +11,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	kyaml "sigs.k8s.io/yaml"
+
+	"github.com/rollwatch/rollwatch/internal/tree"
 )
 
 // widget takes four lines, and ends inside metadata.
@@ -225,8 +227,8 @@ func TestJSONThatYAMLRefuses(t *testing.T) {
 
 func TestAliasesAreCopies(t *testing.T) {
 	object := mustParse(t, widget+"  labels: &l {a: b, rollwatch.io/release: r}\nspec: *l\n").Objects[0]
-	checkFields(t, mapAt(object.Object, "spec"), "{a: b, rollwatch.io/release: r}")
-	checkFields(t, mapAt(object.Object, labelsPath...), "{a: b}")
+	checkFields(t, tree.MapAt(object.Object, "spec"), "{a: b, rollwatch.io/release: r}")
+	checkFields(t, tree.MapAt(object.Object, labelsPath...), "{a: b}")
 }
 
 func TestLimits(t *testing.T) {

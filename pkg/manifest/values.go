@@ -6,6 +6,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/rollwatch/rollwatch/internal/builtin"
+	"github.com/rollwatch/rollwatch/internal/tree"
 )
 
 const maxTimeout = 24 * time.Hour
@@ -30,18 +33,18 @@ func parseRollout(s *Settings, value string, on target) (err error) {
 	}
 	mode := s.Rollout.Mode
 	switch on.kind {
-	case deploymentKind:
+	case builtin.Deployment:
 		if mode == RolloutStarted {
 			return errors.New(`"started" is for Jobs; a Deployment takes full, none, maxUnavailable or N%`)
 		}
-		if mode == RolloutMaxUnavailable && valueAt(on.fields, "spec", "strategy", "type") == "Recreate" {
+		if mode == RolloutMaxUnavailable && tree.At(on.fields, "spec", "strategy", "type") == "Recreate" {
 			return errors.New(`"maxUnavailable" needs the RollingUpdate strategy`)
 		}
-	case statefulSetKind, daemonSetKind:
+	case builtin.StatefulSet, builtin.DaemonSet:
 		if mode != RolloutFull {
 			return on.misplaced("a " + on.kind.Kind + ` takes only "full"`)
 		}
-	case jobKind:
+	case builtin.Job:
 		if mode != RolloutFull && mode != RolloutStarted {
 			return on.misplaced(`a Job takes only "started" or "full"`)
 		}
@@ -55,7 +58,7 @@ func parseReplacePods(s *Settings, value string, on target) (err error) {
 	if s.ReplacePods, err = oneOf(value, ReplaceTogether, ReplaceOneByOne); err != nil {
 		return err
 	}
-	if !on.is(statefulSetKind, daemonSetKind) || valueAt(on.fields, "spec", "updateStrategy", "type") != "OnDelete" {
+	if !on.is(builtin.StatefulSet, builtin.DaemonSet) || tree.At(on.fields, "spec", "updateStrategy", "type") != "OnDelete" {
 		return errors.New("it applies only to StatefulSets and DaemonSets whose spec.updateStrategy.type is OnDelete")
 	}
 	s.Rollout = Rollout{Mode: RolloutFull}
@@ -66,7 +69,7 @@ func parseMethod(s *Settings, value string, on target) (err error) {
 	if s.Method, err = oneOf(value, MethodCreate, MethodReplace, MethodReplaceForce); err != nil {
 		return err
 	}
-	if on.viaKrane && on.is(disruptionBudgetKind) {
+	if on.viaKrane && on.is(builtin.DisruptionBudget) {
 		return errIgnored
 	}
 	if s.Method == MethodReplaceForce {
@@ -84,7 +87,7 @@ func parseOnImmutable(s *Settings, value string, on target) error {
 }
 
 func (t target) checkRecreatable() error {
-	if t.is(claimKind, volumeKind, namespaceKind, crdKind) {
+	if builtin.HoldsData(t.kind) {
 		return fmt.Errorf("a %s is never recreated, since its data would be lost", t.kind.Kind)
 	}
 	return nil
@@ -92,14 +95,14 @@ func (t target) checkRecreatable() error {
 
 func parseRestartOnConfigChange(s *Settings, value string, on target) (err error) {
 	s.RestartOnConfigChange, err = parseBool(value)
-	if s.RestartOnConfigChange && !on.is(deploymentKind, statefulSetKind, daemonSetKind) {
+	if s.RestartOnConfigChange && !on.is(builtin.Deployment, builtin.StatefulSet, builtin.DaemonSet) {
 		return errors.New("it applies only to Deployments, StatefulSets and DaemonSets")
 	}
 	return err
 }
 
 func parseSkipEndpointValidation(s *Settings, value string, on target) (err error) {
-	if !on.is(serviceKind) {
+	if !on.is(builtin.Service) {
 		return on.misplaced("it applies only to Services")
 	}
 	s.SkipEndpointValidation, err = parseBool(value)
@@ -139,7 +142,7 @@ func parseFailedWhen(s *Settings, value string, on target) error {
 }
 
 func (t target) parseWaitRules(value string) ([]condition, error) {
-	if t.is(secretKind) {
+	if t.is(builtin.Secret) {
 		return nil, errors.New("a Secret takes no rules, since reports show the values that rules read")
 	}
 	return parseWaitRules(value)
@@ -148,7 +151,7 @@ func (t target) parseWaitRules(value string) ([]condition, error) {
 const onlyOnCRDs = "it applies only to CustomResourceDefinitions"
 
 func parsePredeployed(s *Settings, value string, on target) error {
-	if !on.is(crdKind) {
+	if !on.is(builtin.CRD) {
 		return on.misplaced(onlyOnCRDs)
 	}
 	predeployed, err := parseBool(value)
@@ -160,7 +163,7 @@ func parsePredeployed(s *Settings, value string, on target) error {
 }
 
 func parseInstanceTimeout(s *Settings, value string, on target) (err error) {
-	if !on.is(crdKind) {
+	if !on.is(builtin.CRD) {
 		return on.misplaced(onlyOnCRDs)
 	}
 	s.Instances.Timeout, err = ParseDuration(value)
@@ -171,7 +174,7 @@ func parseInstanceTimeout(s *Settings, value string, on target) (err error) {
 }
 
 func parseInstanceConditions(s *Settings, value string, on target) (err error) {
-	if !on.is(crdKind) {
+	if !on.is(builtin.CRD) {
 		return on.misplaced(onlyOnCRDs)
 	}
 	s.Instances.Rules, err = parseKraneRules(value)

@@ -4,44 +4,45 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rollwatch/rollwatch/internal/tree"
 	"github.com/rollwatch/rollwatch/pkg/kube"
 )
 
 // withoutAssigned returns the live object and its dry run without what the
 // cluster picks anew for each creation, which would only be noise in a comparison.
-func (s *Step) withoutAssigned(live, preview tree, creates bool) (tree, tree) {
+func (s *Step) withoutAssigned(live, preview tree.Map, creates bool) (tree.Map, tree.Map) {
 	switch {
 	case s.Resource == kube.Pods && live == nil:
 		return nil, withoutTokenAndNode(preview)
 	case s.Resource == kube.Pods:
 		return withoutTokenAndNode(live), withoutTokenAndNode(preview)
-	case s.Resource == kube.Services && creates && isEmpty(at(s.Body(), "spec", "clusterIP")):
-		return live, without(without(preview, "spec", "clusterIP"), "spec", "clusterIPs") // a dry run makes one up
+	case s.Resource == kube.Services && creates && isEmpty(tree.At(s.Body(), "spec", "clusterIP")):
+		return live, tree.Without(tree.Without(preview, "spec", "clusterIP"), "spec", "clusterIPs") // a dry run makes one up
 	}
 	return live, preview
 }
 
-func withoutTokenAndNode(pod tree) tree {
-	dropToken := func(holder tree, field string) tree {
+func withoutTokenAndNode(pod tree.Map) tree.Map {
+	dropToken := func(holder tree.Map, field string) tree.Map {
 		items, _ := holder[field].([]any)
 		items = slices.DeleteFunc(slices.Clone(items), func(item any) bool {
-			named, _ := item.(tree)
-			return strings.HasPrefix(textAt(named, "name"), "kube-api-access-")
+			named, _ := item.(tree.Map)
+			return strings.HasPrefix(tree.TextAt(named, "name"), "kube-api-access-")
 		})
 		if len(items) == 0 {
-			return without(holder, field)
+			return tree.Without(holder, field)
 		}
-		return with(holder, items, field)
+		return tree.With(holder, items, field)
 	}
-	spec := dropToken(without(treeAt(pod, "spec"), "nodeName"), "volumes")
+	spec := dropToken(tree.Without(tree.MapAt(pod, "spec"), "nodeName"), "volumes")
 	for _, field := range []string{"containers", "initContainers"} {
 		var containers []any
-		for _, container := range treesAt(spec, field) {
+		for _, container := range tree.MapsAt(spec, field) {
 			containers = append(containers, dropToken(container, "volumeMounts"))
 		}
 		if containers != nil {
-			spec = with(spec, containers, field)
+			spec = tree.With(spec, containers, field)
 		}
 	}
-	return with(pod, spec, "spec")
+	return tree.With(pod, spec, "spec")
 }

@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/rollwatch/rollwatch/internal/parallel"
 	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 	"github.com/rollwatch/rollwatch/pkg/report"
@@ -45,7 +46,7 @@ func newBuilder(world World, policy Policy) *builder {
 		keepDigestKey(step)
 		adjust(step)
 	}
-	inParallel(all, func(step *Step) {
+	parallel.Compute(all, func(_ int, step *Step) {
 		markApplied(step)
 		keepAddedTolerations(step)
 		decide(step)

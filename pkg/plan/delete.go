@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/rollwatch/rollwatch/internal/builtin"
 	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 )
@@ -15,7 +16,7 @@ func HasDeleteHooks(items []Item) bool {
 // MattersToDelete says whether an object is a delete hook, or could be needed
 // by one. Custom kinds are of no use to a hook's pod, and their CRDs may be gone.
 func MattersToDelete(object *manifest.Object) bool {
-	return object.Settings.Hook.AtDelete() || kube.BuiltIn(object.ID().Group)
+	return object.Settings.Hook.AtDelete() || builtin.HasGroup(object.ID().Group)
 }
 
 // Deletion is the plan of a delete. Its Stages come before the release's

@@ -9,6 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
+	appsv1 "k8s.io/api/apps/v1"
+
+	"github.com/rollwatch/rollwatch/internal/builtin"
+	"github.com/rollwatch/rollwatch/internal/parallel"
+	"github.com/rollwatch/rollwatch/internal/tree"
 	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 	"github.com/rollwatch/rollwatch/pkg/report"
@@ -27,7 +32,7 @@ func Describe(plan *Plan, removals []Removal) []report.Change {
 			}
 		}
 	}
-	inParallel(steps, func(step *Step) { step.describe(changes[step]) })
+	parallel.Compute(steps, func(_ int, step *Step) { step.describe(changes[step]) })
 
 	var all []report.Change
 	for _, step := range steps {
@@ -56,13 +61,13 @@ func (s *Step) describe(change *report.Change) {
 		change.Action, change.Notes = report.Restarted, notes("its outdated pods are replaced "+string(s.Settings.ReplacePods))
 		return
 	}
-	var before tree
+	var before tree.Map
 	after := s.Body()
 	if s.Live != nil {
 		before = s.liveFields()
 	}
 	if s.Preview != nil {
-		after = with(s.Preview.Fields(), s.GetName(), "metadata", "name")
+		after = tree.With(s.Preview.Fields(), s.GetName(), "metadata", "name")
 	}
 	before, after = s.withoutAssigned(before, after, s.Action != report.Updated)
 	if s.Action == report.Recreated && s.Resource == kube.StatefulSets {
@@ -73,7 +78,7 @@ func (s *Step) describe(change *report.Change) {
 	}
 	if s.Action == report.Recreated && s.Live != nil && s.Resource != kube.StatefulSets && s.podsNote(after) != "" {
 		change.Notes = append(change.Notes, "its pods are deleted with it")
-	} else if s.Live != nil && !sameValue(at(before, "spec", "template"), at(after, "spec", "template")) {
+	} else if s.Live != nil && !sameValue(tree.At(before, "spec", "template"), tree.At(after, "spec", "template")) {
 		change.Notes = append(change.Notes, notes(s.podsNote(after))...)
 	}
 	change.Before, change.After = render(s.Resource, before, after)
@@ -90,15 +95,15 @@ func notes(note string) []string {
 }
 
 // podsNote says what a new template means for the running pods.
-func (s *Step) podsNote(after tree) string {
+func (s *Step) podsNote(after tree.Map) string {
 	switch {
 	case s.Resource != kube.Deployments && s.Resource != kube.StatefulSets && s.Resource != kube.DaemonSets:
 		return ""
 	case s.Settings.ReplacePods != manifest.ReplaceNever:
 		return "rollwatch replaces its pods " + string(s.Settings.ReplacePods)
-	case textAt(after, "spec", "updateStrategy", "type") == "OnDelete":
+	case tree.TextAt(after, "spec", "updateStrategy", "type") == "OnDelete":
 		return "its pods keep the old template until they are deleted (OnDelete)"
-	case at(after, "spec", "paused") == true:
+	case tree.At(after, "spec", "paused") == true:
 		return "it is paused, so its pods stay"
 	}
 	return "its pods are replaced by a rollout"
@@ -108,9 +113,9 @@ func (s *Step) podsNote(after tree) string {
 func (p *Plan) Rolling() map[types.UID]bool {
 	rolling := map[types.UID]bool{}
 	for step := range p.Steps() {
-		strategy := treeAt(step.Body(), "spec", "updateStrategy")
+		strategy := tree.MapAt(step.Body(), "spec", "updateStrategy")
 		heldBack := strategy["type"] == "OnDelete" && step.Settings.ReplacePods == manifest.ReplaceNever ||
-			!isEmpty(at(strategy, "rollingUpdate", "partition"))
+			!isEmpty(tree.At(strategy, "rollingUpdate", "partition"))
 		if step.Live != nil && step.Writes() && runsPods(step.Resource) && !heldBack {
 			rolling[step.Live.UID] = true
 		}
@@ -123,7 +128,7 @@ func (s *Step) resumesReplacement() bool {
 	if s.Live == nil || s.Settings.ReplacePods == manifest.ReplaceNever {
 		return false
 	}
-	status := treeAt(s.Live.Fields(), "status")
+	status := tree.MapAt(s.Live.Fields(), "status")
 	all, updated := status["replicas"], status["updatedReplicas"]
 	if s.Resource == kube.DaemonSets {
 		all, updated = status["currentNumberScheduled"], status["updatedNumberScheduled"]
@@ -132,7 +137,7 @@ func (s *Step) resumesReplacement() bool {
 }
 
 // render returns two states of an object as YAML, without noise or Secret values.
-func render(resource kube.Resource, before, after tree) (string, string) {
+func render(resource kube.Resource, before, after tree.Map) (string, string) {
 	before, after = quiet(resource, before), quiet(resource, after)
 	if resource == kube.Secrets {
 		before, after = masked(before, after, "(hidden, old value)"), masked(after, before, "(hidden, new value)")
@@ -140,7 +145,7 @@ func render(resource kube.Resource, before, after tree) (string, string) {
 	return toYAML(before), toYAML(after)
 }
 
-func toYAML(object tree) string {
+func toYAML(object tree.Map) string {
 	if object == nil {
 		return ""
 	}
@@ -148,52 +153,52 @@ func toYAML(object tree) string {
 	return string(text)
 }
 
-func quiet(resource kube.Resource, object tree) tree {
-	object = without(written(object), "metadata", "generateName")
+func quiet(resource kube.Resource, object tree.Map) tree.Map {
+	object = tree.Without(written(object), "metadata", "generateName")
 	for _, key := range []string{
 		corev1.LastAppliedConfigAnnotation, manifest.AppliedAnnotation, manifest.DigestKeyAnnotation, manifest.ReplacesAnnotation,
-		"deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation",
+		builtin.RevisionAnnotation, appsv1.DeprecatedTemplateGeneration,
 	} {
-		object = without(object, "metadata", "annotations", key)
+		object = tree.Without(object, "metadata", "annotations", key)
 	}
-	if len(treeAt(object, "metadata", "annotations")) == 0 {
-		object = without(object, "metadata", "annotations")
+	if len(tree.MapAt(object, "metadata", "annotations")) == 0 {
+		object = tree.Without(object, "metadata", "annotations")
 	}
 	if resource == kube.Jobs { // generated from the UID and name
-		object = without(object, "spec", "selector")
-		for _, label := range []string{"controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name"} {
-			object = without(without(object, "metadata", "labels", label), "spec", "template", "metadata", "labels", label)
+		object = tree.Without(object, "spec", "selector")
+		for _, label := range builtin.JobLabels {
+			object = tree.Without(tree.Without(object, "metadata", "labels", label), "spec", "template", "metadata", "labels", label)
 		}
 	}
 	return object
 }
 
 // masked hides a Secret's values, showing only whether each differs from the other side's.
-func masked(secret, other tree, differs string) tree {
-	if data := maps.Clone(treeAt(secret, "data")); data != nil {
+func masked(secret, other tree.Map, differs string) tree.Map {
+	if data := maps.Clone(tree.MapAt(secret, "data")); data != nil {
 		for key, value := range data {
 			data[key] = "(hidden)"
-			if theirs, has := treeAt(other, "data")[key]; has && theirs != value {
+			if theirs, has := tree.MapAt(other, "data")[key]; has && theirs != value {
 				data[key] = differs
 			}
 		}
-		secret = with(secret, data, "data")
+		secret = tree.With(secret, data, "data")
 	}
 	// A Secret that the server has not checked yet may have its values under a mistyped field.
 	secret = hideAllBut(secret, "apiVersion", "kind", "metadata", "type", "immutable", "data")
-	if metadata := treeAt(secret, "metadata"); metadata != nil {
+	if metadata := tree.MapAt(secret, "metadata"); metadata != nil {
 		secret["metadata"] = hideAllBut(metadata, "name", "namespace", "labels", "annotations", "ownerReferences", "finalizers")
 	}
 	// Other tools keep whole copies of the Secret in annotations.
-	for key, value := range treeAt(secret, "metadata", "annotations") {
+	for key, value := range tree.MapAt(secret, "metadata", "annotations") {
 		if text, _ := value.(string); strings.HasPrefix(text, "{") {
-			secret = with(secret, "(hidden)", "metadata", "annotations", key)
+			secret = tree.With(secret, "(hidden)", "metadata", "annotations", key)
 		}
 	}
 	return secret
 }
 
-func hideAllBut(object tree, shown ...string) tree {
+func hideAllBut(object tree.Map, shown ...string) tree.Map {
 	object = maps.Clone(object)
 	for name := range object {
 		if !slices.Contains(shown, name) {

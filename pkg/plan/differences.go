@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/rollwatch/rollwatch/internal/tree"
 	"github.com/rollwatch/rollwatch/pkg/kube"
 )
 
@@ -40,7 +41,7 @@ func (s *Step) DescribeImmutable(fields []string, fresh *kube.Object) string {
 		field = cmp.Or(blamedAs[field], field)
 		path := strings.Split(strings.SplitN(field, "[", 2)[0], ".")
 		diff := differ{hideValues: s.Resource == kube.Secrets && field != "type", skipRemoved: fresh == nil}
-		diff.compare(strings.Join(path, "."), at(live, path...), at(wanted, path...))
+		diff.compare(strings.Join(path, "."), tree.At(live, path...), tree.At(wanted, path...))
 		for _, change := range s.likelyCauses(field, diff.found) {
 			if !slices.Contains(changes, change) {
 				changes = append(changes, change)
@@ -74,8 +75,8 @@ type differ struct {
 }
 
 func (d *differ) compare(path string, before, after any) {
-	oldTree, wasTree := before.(tree)
-	newTree, isTree := after.(tree)
+	oldTree, wasTree := before.(tree.Map)
+	newTree, isTree := after.(tree.Map)
 	oldList, _ := before.([]any)
 	newList, _ := after.([]any)
 	switch {

@@ -7,44 +7,46 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/rollwatch/rollwatch/internal/fieldset"
+	"github.com/rollwatch/rollwatch/internal/tree"
 	"github.com/rollwatch/rollwatch/pkg/kube"
 )
 
 var handlers = []string{"exec", "httpGet", "tcpSocket", "grpc", "sleep"}
 
 // alternatives returns the fields of a live part of a pod spec of which only one may be set.
-func alternatives(part string, live tree) []string {
+func alternatives(part string, live tree.Map) []string {
 	switch part {
 	case "env":
 		return []string{"value", "valueFrom"}
 	case "livenessProbe", "readinessProbe", "startupProbe", "postStart", "preStop":
 		return handlers
 	case "volumes", "valueFrom":
-		return slices.Collect(maps.Keys(without(live, "name")))
+		return slices.Collect(maps.Keys(tree.Without(live, "name")))
 	}
 	return nil
 }
 
 // displaced returns the live fields that cannot stand beside the body's, whoever
 // owns them. An apply would merge the two into an invalid object.
-func (s *Step) displaced(live tree) fieldSet {
+func (s *Step) displaced(live tree.Map) fieldset.Set {
 	if s.Resource == kube.Services {
-		ports := displacedPorts("port", treesAt(s.Body(), "spec", "ports"), treesAt(live, "spec", "ports"))
-		return fieldSet(nil).put("f:spec", fieldSet(nil).put("f:ports", ports))
+		ports := displacedPorts("port", tree.MapsAt(s.Body(), "spec", "ports"), tree.MapsAt(live, "spec", "ports"))
+		return fieldset.Set(nil).Put("f:spec", fieldset.Set(nil).Put("f:ports", ports))
 	}
 	if !runsPods(s.Resource) {
 		return nil
 	}
 	found := displacedIn("", s.Body(), live)
-	if block := s.unusedRollingUpdate(); block != nil && at(live, block...) != nil {
-		all := fieldAt(block...)
-		all.add(found)
+	if block := s.unusedRollingUpdate(); block != nil && tree.At(live, block...) != nil {
+		all := fieldset.Field(block...)
+		all.Add(found)
 		return all
 	}
 	return found
 }
 
-func displacedIn(part string, body, live tree) (found fieldSet) {
+func displacedIn(part string, body, live tree.Map) (found fieldset.Set) {
 	if body == nil || live == nil {
 		return nil
 	}
@@ -52,25 +54,25 @@ func displacedIn(part string, body, live tree) (found fieldSet) {
 	chosen := slices.ContainsFunc(alternatives(part, body), func(name string) bool { return body[name] != nil })
 	for name := range live {
 		if _, wanted := body[name]; chosen && !wanted && slices.Contains(choices, name) {
-			found = found.put("f:"+name, fieldSet{})
+			found = found.Put("f:"+name, fieldset.Set{})
 			continue
 		}
-		found = found.put("f:"+name, displacedIn(name, treeAt(body, name), treeAt(live, name)))
+		found = found.Put("f:"+name, displacedIn(name, tree.MapAt(body, name), tree.MapAt(live, name)))
 		if slices.Contains([]string{"containers", "initContainers", "env", "volumes"}, name) {
-			found = found.put("f:"+name, displacedInList(name, treesAt(body, name), treesAt(live, name)))
+			found = found.Put("f:"+name, displacedInList(name, tree.MapsAt(body, name), tree.MapsAt(live, name)))
 		}
 		if name == "ports" {
-			found = found.put("f:ports", displacedPorts("containerPort", treesAt(body, name), treesAt(live, name)))
+			found = found.Put("f:ports", displacedPorts("containerPort", tree.MapsAt(body, name), tree.MapsAt(live, name)))
 		}
 	}
 	return found
 }
 
-func displacedInList(part string, body, live []tree) (found fieldSet) {
+func displacedInList(part string, body, live []tree.Map) (found fieldset.Set) {
 	for _, item := range body {
-		name := textAt(item, "name")
-		if i := slices.IndexFunc(live, func(other tree) bool { return textAt(other, "name") == name }); i >= 0 {
-			found = found.put(`k:{"name":`+strconv.Quote(name)+`}`, displacedIn(part, item, live[i]))
+		name := tree.TextAt(item, "name")
+		if i := slices.IndexFunc(live, func(other tree.Map) bool { return tree.TextAt(other, "name") == name }); i >= 0 {
+			found = found.Put(`k:{"name":`+strconv.Quote(name)+`}`, displacedIn(part, item, live[i]))
 		}
 	}
 	return found
@@ -78,17 +80,17 @@ func displacedInList(part string, body, live []tree) (found fieldSet) {
 
 // displacedPorts finds live ports that have the name of one of the body's under
 // another number. Ports merge by number, and two may not share a name.
-func displacedPorts(number string, body, live []tree) (found fieldSet) {
-	key := func(port tree) string {
-		return fmt.Sprintf(`k:{%q:%v,"protocol":%q}`, number, port[number], cmp.Or(textAt(port, "protocol"), "TCP"))
+func displacedPorts(number string, body, live []tree.Map) (found fieldset.Set) {
+	key := func(port tree.Map) string {
+		return fmt.Sprintf(`k:{%q:%v,"protocol":%q}`, number, port[number], cmp.Or(tree.TextAt(port, "protocol"), "TCP"))
 	}
 	for _, port := range live {
-		name := textAt(port, "name")
-		named := slices.ContainsFunc(body, func(ours tree) bool { return textAt(ours, "name") == name })
-		wanted := slices.ContainsFunc(body, func(ours tree) bool { return key(ours) == key(port) })
+		name := tree.TextAt(port, "name")
+		named := slices.ContainsFunc(body, func(ours tree.Map) bool { return tree.TextAt(ours, "name") == name })
+		wanted := slices.ContainsFunc(body, func(ours tree.Map) bool { return key(ours) == key(port) })
 		// A container may have any number of ports without a name; a Service only one.
 		if named && !wanted && (name != "" || number == "port") {
-			found = found.put(key(port), fieldSet{})
+			found = found.Put(key(port), fieldset.Set{})
 		}
 	}
 	return found
@@ -103,8 +105,8 @@ func (s *Step) unusedRollingUpdate() []string {
 	} else if s.Resource != kube.StatefulSets {
 		return nil
 	}
-	wanted := treeAt(s.Body(), "spec", strategy)
-	if kind := textAt(wanted, "type"); kind == "" || kind == "RollingUpdate" || wanted["rollingUpdate"] != nil {
+	wanted := tree.MapAt(s.Body(), "spec", strategy)
+	if kind := tree.TextAt(wanted, "type"); kind == "" || kind == "RollingUpdate" || wanted["rollingUpdate"] != nil {
 		return nil
 	}
 	return []string{"spec", strategy, "rollingUpdate"}

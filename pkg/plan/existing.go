@@ -8,6 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/rollwatch/rollwatch/internal/builtin"
+	"github.com/rollwatch/rollwatch/internal/tree"
 	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 	"github.com/rollwatch/rollwatch/pkg/report"
@@ -65,18 +67,17 @@ func (i Item) otherImage() (wanted, running string) {
 func Restart(items []Item, now time.Time) (*Plan, error) {
 	// With whole seconds, a second restart within one would change nothing.
 	stamp := now.UTC().Format(time.RFC3339Nano)
-	annotation := []string{"spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt"}
 	stage := Stage{Name: "restarting"}
 	var problems manifest.Problems
 	for _, item := range items {
-		if at(item.Body(), "spec", "paused") == true {
+		if tree.At(item.Body(), "spec", "paused") == true {
 			problems = append(problems, item.Problem("it is paused, so no pod would restart"))
 		}
 		step := &Step{Item: item, Action: report.Restarted}
-		step.Patch, _ = json.Marshal(with(with(nil, stamp, annotation...), item.Live.UID, "metadata", "uid")) // only strings
+		step.Patch, _ = json.Marshal(tree.With(tree.With(nil, stamp, builtin.RestartedAt...), item.Live.UID, "metadata", "uid")) // only strings
 		// Somebody else's restart during ours restarts the pods just as well.
-		step.setBody(without(item.Body(), annotation...))
-		if textAt(item.Body(), "spec", "updateStrategy", "type") == "OnDelete" {
+		step.setBody(tree.Without(item.Body(), builtin.RestartedAt...))
+		if tree.TextAt(item.Body(), "spec", "updateStrategy", "type") == "OnDelete" {
 			step.Settings.ReplacePods, step.Settings.Rollout = manifest.ReplaceOneByOne, manifest.Rollout{Mode: manifest.RolloutFull}
 		}
 		stage.Steps = append(stage.Steps, step)

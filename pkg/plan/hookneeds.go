@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/rollwatch/rollwatch/internal/builtin"
+	"github.com/rollwatch/rollwatch/internal/tree"
 	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 	"github.com/rollwatch/rollwatch/pkg/resources"
@@ -51,13 +53,13 @@ func (i Item) prerequisites() []manifest.ID {
 		return []manifest.ID{i.role()}
 	case i.Resource == kube.Claims:
 		return []manifest.ID{
-			{Group: "storage.k8s.io", Kind: "StorageClass", Name: textAt(i.Body(), "spec", "storageClassName")},
-			{Kind: kube.Volumes.Kind, Name: textAt(i.Body(), "spec", "volumeName")},
+			manifest.IDOf(builtin.StorageClass, "", tree.TextAt(i.Body(), "spec", "storageClassName")),
+			manifest.IDOf(builtin.Volume, "", tree.TextAt(i.Body(), "spec", "volumeName")),
 		}
 	case i.Resource == kube.ServiceAccounts:
 		var secrets []manifest.ID
-		for _, secret := range treesAt(i.Body(), "imagePullSecrets") {
-			secrets = append(secrets, manifest.ID{Kind: kube.Secrets.Kind, Namespace: i.GetNamespace(), Name: textAt(secret, "name")})
+		for _, secret := range tree.MapsAt(i.Body(), "imagePullSecrets") {
+			secrets = append(secrets, manifest.IDOf(builtin.Secret, i.GetNamespace(), tree.TextAt(secret, "name")))
 		}
 		return secrets
 	}
@@ -66,17 +68,17 @@ func (i Item) prerequisites() []manifest.ID {
 
 // binds says whether a binding has a ServiceAccount as a subject, in any of RBAC's spellings.
 func (i Item) binds(account manifest.ID) bool {
-	if account.GroupKind() != kube.ServiceAccounts.GroupKind() {
+	if account.GroupKind() != builtin.ServiceAccount {
 		return false
 	}
-	return slices.ContainsFunc(treesAt(i.Body(), "subjects"), func(subject tree) bool {
-		switch name := textAt(subject, "name"); textAt(subject, "kind") {
+	return slices.ContainsFunc(tree.MapsAt(i.Body(), "subjects"), func(subject tree.Map) bool {
+		switch name := tree.TextAt(subject, "name"); tree.TextAt(subject, "kind") {
 		case "User":
 			return name == "system:serviceaccount:"+account.Namespace+":"+account.Name
 		case "Group":
 			return name == "system:serviceaccounts:"+account.Namespace
 		default:
-			return name == account.Name && cmp.Or(textAt(subject, "namespace"), i.GetNamespace()) == account.Namespace
+			return name == account.Name && cmp.Or(tree.TextAt(subject, "namespace"), i.GetNamespace()) == account.Namespace
 		}
 	})
 }
@@ -92,7 +94,7 @@ func (i Item) uses() []manifest.ID {
 
 // role returns the role that a binding grants.
 func (i Item) role() manifest.ID {
-	id := manifest.ID{Group: rbacGroup, Kind: textAt(i.Body(), "roleRef", "kind"), Name: textAt(i.Body(), "roleRef", "name")}
+	id := manifest.ID{Group: builtin.RBACGroup, Kind: tree.TextAt(i.Body(), "roleRef", "kind"), Name: tree.TextAt(i.Body(), "roleRef", "name")}
 	if id.Kind == "Role" {
 		id.Namespace = i.GetNamespace()
 	}

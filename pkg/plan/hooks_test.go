@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"github.com/rollwatch/rollwatch/internal/builtin"
 	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 	"github.com/rollwatch/rollwatch/pkg/release"
@@ -20,8 +21,8 @@ import (
 var hookTestKinds = map[string]kube.Resource{
 	"ConfigMap": kube.ConfigMaps, "Secret": kube.Secrets, "ServiceAccount": kube.ServiceAccounts, "Job": kube.Jobs,
 	"DaemonSet": kube.DaemonSets, "Claim": kube.Claims, "Volume": kube.Volumes, "CRD": kube.CRDs, "Namespace": kube.Namespaces,
-	"Role":         {Group: rbacGroup, Version: "v1", Kind: "Role", Plural: "roles", Namespaced: true},
-	"RoleBinding":  {Group: rbacGroup, Version: "v1", Kind: "RoleBinding", Plural: "rolebindings", Namespaced: true},
+	"Role":         {Group: builtin.RBACGroup, Version: "v1", Kind: "Role", Plural: "roles", Namespaced: true},
+	"RoleBinding":  {Group: builtin.RBACGroup, Version: "v1", Kind: "RoleBinding", Plural: "rolebindings", Namespaced: true},
 	"StorageClass": {Group: "storage.k8s.io", Version: "v1", Kind: "StorageClass", Plural: "storageclasses"},
 }
 

@@ -7,6 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/rollwatch/rollwatch/internal/tree"
 	"github.com/rollwatch/rollwatch/pkg/kube"
 )
 
@@ -39,11 +40,11 @@ func ImmutableFields(err error) []string {
 // IgnoredFields returns the immutable fields whose change a dry run passed over
 // in silence: a headless Service stays headless when its manifest stops saying so.
 func (s *Step) IgnoredFields(preview *kube.Object) []string {
-	if s.Resource != kube.Services || s.Live == nil || preview == nil || !isEmpty(at(s.Body(), "spec", "clusterIP")) ||
-		!isEmpty(at(s.Body(), "spec", "clusterIPs")) || at(preview.Fields(), "spec", "clusterIP") != "None" {
+	if s.Resource != kube.Services || s.Live == nil || preview == nil || !isEmpty(tree.At(s.Body(), "spec", "clusterIP")) ||
+		!isEmpty(tree.At(s.Body(), "spec", "clusterIPs")) || tree.At(preview.Fields(), "spec", "clusterIP") != "None" {
 		return nil
 	}
-	if appliedFields(s.Live).child("spec", "clusterIP") == nil {
+	if appliedFields(s.Live).Child("spec", "clusterIP") == nil {
 		return nil // not our doing
 	}
 	return []string{"spec.clusterIP"}
@@ -69,24 +70,24 @@ func (s *Step) Replacement() map[string]any {
 	if s.Resource != kube.Services || s.Live == nil {
 		return body
 	}
-	spec, live := treeAt(body, "spec"), treeAt(s.Live.Fields(), "spec")
+	spec, live := tree.MapAt(body, "spec"), tree.MapAt(s.Live.Fields(), "spec")
 	for _, field := range []string{"clusterIP", "clusterIPs", "healthCheckNodePort"} {
 		if live["clusterIP"] != "None" && sameValue(spec[field], live[field]) {
-			spec = without(spec, field)
+			spec = tree.Without(spec, field)
 		}
 	}
 	var ports []any
-	for _, port := range treesAt(spec, "ports") {
-		held := slices.ContainsFunc(treesAt(live, "ports"), func(old tree) bool { return sameValue(old["nodePort"], port["nodePort"]) })
+	for _, port := range tree.MapsAt(spec, "ports") {
+		held := slices.ContainsFunc(tree.MapsAt(live, "ports"), func(old tree.Map) bool { return sameValue(old["nodePort"], port["nodePort"]) })
 		if held && (spec["type"] == "NodePort" || spec["type"] == "LoadBalancer") {
-			port = without(port, "nodePort")
+			port = tree.Without(port, "nodePort")
 		}
 		ports = append(ports, port)
 	}
-	return with(body, with(spec, ports, "ports"), "spec")
+	return tree.With(body, tree.With(spec, ports, "ports"), "spec")
 }
 
 // UnderAnotherName returns the replacement under a free name, for a dry run that shows its defaults.
 func (s *Step) UnderAnotherName() map[string]any {
-	return with(without(s.Replacement(), "metadata", "name"), "rollwatch-", "metadata", "generateName")
+	return tree.With(tree.Without(s.Replacement(), "metadata", "name"), "rollwatch-", "metadata", "generateName")
 }

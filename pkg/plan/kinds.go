@@ -1,49 +1,34 @@
 package plan
 
 import (
-	"slices"
-
+	"github.com/rollwatch/rollwatch/internal/builtin"
 	"github.com/rollwatch/rollwatch/pkg/kube"
+	"github.com/rollwatch/rollwatch/pkg/manifest"
 )
 
-const rbacGroup = "rbac.authorization.k8s.io"
-
-func isKind(r kube.Resource, group string, kinds ...string) bool {
-	return r.Group == group && slices.Contains(kinds, r.Kind)
-}
-
-// holdsData says that deleting any object of this kind can destroy data.
-func holdsData(r kube.Resource) bool {
-	return r == kube.Claims || r == kube.Volumes || r == kube.Namespaces || r == kube.CRDs
-}
+func holdsData(r kube.Resource) bool { return builtin.HoldsData(r.GroupKind()) }
 
 func hasReplicas(r kube.Resource) bool {
-	return isKind(r, "apps", "Deployment", "StatefulSet", "ReplicaSet") || isKind(r, "", "ReplicationController")
+	return r.Is(builtin.Deployment, builtin.StatefulSet, builtin.ReplicaSet, builtin.ReplicationController)
 }
 
 func runsPods(r kube.Resource) bool {
-	return hasReplicas(r) || r == kube.DaemonSets || r == kube.Pods || isKind(r, "batch", "Job", "CronJob")
+	return hasReplicas(r) || r.Is(builtin.DaemonSet, builtin.Pod, builtin.Job, builtin.CronJob)
 }
 
-func isBinding(r kube.Resource) bool {
-	return isKind(r, rbacGroup, "RoleBinding", "ClusterRoleBinding")
-}
-
-func isAutoscaler(r kube.Resource) bool { return isKind(r, "autoscaling", "HorizontalPodAutoscaler") }
+func isBinding(r kube.Resource) bool { return r.Is(builtin.RoleBinding, builtin.ClusterRoleBinding) }
 
 // interceptsRequests says that the kind routes API requests to a workload, which has to exist first.
 func interceptsRequests(r kube.Resource) bool {
-	return isKind(r, "admissionregistration.k8s.io", "ValidatingWebhookConfiguration", "MutatingWebhookConfiguration") ||
-		isKind(r, "apiregistration.k8s.io", "APIService")
+	return r.Is(builtin.ValidatingWebhooks, builtin.MutatingWebhooks, builtin.APIService)
 }
-
-func isCustom(r kube.Resource) bool { return !kube.BuiltIn(r.Group) }
 
 // UsedByPods says whether a pod can refer to objects of this kind.
 func UsedByPods(r kube.Resource) bool {
-	return r == kube.ConfigMaps || r == kube.Secrets || r == kube.ServiceAccounts || r == kube.Claims ||
-		isKind(r, "scheduling.k8s.io", "PriorityClass") || isKind(r, "node.k8s.io", "RuntimeClass")
+	return r.Is(builtin.ConfigMap, builtin.Secret, builtin.ServiceAccount, builtin.Claim, builtin.PriorityClass, builtin.RuntimeClass)
 }
 
-// crdName returns the name of the CRD that defines a custom resource.
-func crdName(r kube.Resource) string { return r.Plural + "." + r.Group }
+func namespaceID(name string) manifest.ID { return manifest.IDOf(builtin.Namespace, "", name) }
+
+// crdID returns the CRD that would define a resource.
+func crdID(r kube.Resource) manifest.ID { return manifest.IDOf(builtin.CRD, "", r.CRDName()) }

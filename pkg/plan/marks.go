@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rollwatch/rollwatch/internal/tree"
 	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 	"github.com/rollwatch/rollwatch/pkg/release"
@@ -26,7 +27,7 @@ func (b *builder) markRelease(step *Step) {
 		return
 	}
 	for key, value := range owner.Labels() {
-		step.setBody(with(step.Body(), value, "metadata", "labels", key))
+		step.setBody(tree.With(step.Body(), value, "metadata", "labels", key))
 	}
 }
 
@@ -39,7 +40,7 @@ func (b *builder) markPredecessors(step *Step) {
 	const remembered = 100
 	uids := slices.Compact(append(predecessors(step.Live), string(step.Live.UID)))
 	listed := strings.Join(uids[max(len(uids)-remembered, 0):], " ")
-	step.setBody(with(step.Body(), listed, "metadata", "annotations", manifest.ReplacesAnnotation))
+	step.setBody(tree.With(step.Body(), listed, "metadata", "annotations", manifest.ReplacesAnnotation))
 }
 
 func predecessors(live *kube.Object) []string {
@@ -49,11 +50,11 @@ func predecessors(live *kube.Object) []string {
 // markApplied stamps the body with its own digest; see unchanged. Replicas and
 // Secret values are compared directly, so they stay out of it.
 func markApplied(step *Step) {
-	hashed := without(step.Body(), "spec", "replicas")
+	hashed := tree.Without(step.Body(), "spec", "replicas")
 	if step.Resource == kube.Secrets {
-		hashed = without(hashed, "data")
+		hashed = tree.Without(hashed, "data")
 	}
-	step.setBody(with(step.Body(), digest(sha256.New(), hashed), "metadata", "annotations", manifest.AppliedAnnotation))
+	step.setBody(tree.With(step.Body(), digest(sha256.New(), hashed), "metadata", "annotations", manifest.AppliedAnnotation))
 }
 
 // markConfigDigest makes a pod template change whenever its configuration does.
@@ -66,9 +67,9 @@ func (b *builder) markConfigDigest(step *Step) {
 		switch config := b.byID[id]; {
 		case config == nil:
 		case config.Resource == kube.ConfigMaps:
-			digests = append(digests, digest(sha256.New(), []any{id, at(config.Body(), "data"), at(config.Body(), "binaryData")}))
+			digests = append(digests, digest(sha256.New(), []any{id, tree.At(config.Body(), "data"), tree.At(config.Body(), "binaryData")}))
 		case config.Resource == kube.Secrets:
-			digests = append(digests, digest(hmac.New(sha256.New, digestKey(config)), []any{id, at(config.Body(), "data")}))
+			digests = append(digests, digest(hmac.New(sha256.New, digestKey(config)), []any{id, tree.At(config.Body(), "data")}))
 		}
 	}
 	slices.Sort(digests)
@@ -76,10 +77,10 @@ func (b *builder) markConfigDigest(step *Step) {
 	mark := []string{"spec", "template", "metadata", "annotations", manifest.ConfigDigestAnnotation}
 	if len(digests) == 0 && step.Live != nil {
 		// Deployed without its configuration, which therefore has not changed.
-		sum = textAt(step.Live.Fields(), mark...)
+		sum = tree.TextAt(step.Live.Fields(), mark...)
 	}
 	if sum != "" {
-		step.setBody(with(step.Body(), sum, mark...))
+		step.setBody(tree.With(step.Body(), sum, mark...))
 	}
 }
 
@@ -94,14 +95,14 @@ func keepDigestKey(step *Step) {
 // digestKey returns a random key that is kept on the Secret itself, so that only
 // those who can read the Secret can test a guess against its digest.
 func digestKey(secret *Step) []byte {
-	key := textAt(secret.Body(), "metadata", "annotations", manifest.DigestKeyAnnotation)
+	key := tree.TextAt(secret.Body(), "metadata", "annotations", manifest.DigestKeyAnnotation)
 	if key == "" && secret.Live != nil {
 		key = secret.Live.Annotations[manifest.DigestKeyAnnotation]
 	}
 	if key == "" {
 		key = rand.Text()
 	}
-	secret.setBody(with(secret.Body(), key, "metadata", "annotations", manifest.DigestKeyAnnotation))
+	secret.setBody(tree.With(secret.Body(), key, "metadata", "annotations", manifest.DigestKeyAnnotation))
 	return []byte(key)
 }
 

@@ -1,15 +1,20 @@
 package plan
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/rollwatch/rollwatch/internal/fieldset"
+	"github.com/rollwatch/rollwatch/internal/tree"
+)
 
 // overlay predicts an apply: the body's values, plus the live ones that are not ours alone.
-func overlay(body, live any, ours, theirs fieldSet) any {
-	if !ours.hasChildren() && !theirs.hasChildren() && (ours != nil || theirs != nil) && body != nil {
+func overlay(body, live any, ours, theirs fieldset.Set) any {
+	if !ours.HasChildren() && !theirs.HasChildren() && (ours != nil || theirs != nil) && body != nil {
 		return body // owned whole, so replaced whole
 	}
 	switch live := live.(type) {
-	case tree:
-		if wanted, ok := body.(tree); ok || body == nil {
+	case tree.Map:
+		if wanted, ok := body.(tree.Map); ok || body == nil {
 			return overlayTree(wanted, live, ours, theirs)
 		}
 	case []any:
@@ -20,14 +25,14 @@ func overlay(body, live any, ours, theirs fieldSet) any {
 	return body
 }
 
-func overlayTree(body, live tree, ours, theirs fieldSet) tree {
-	merged := make(tree, len(live))
+func overlayTree(body, live tree.Map, ours, theirs fieldset.Set) tree.Map {
+	merged := make(tree.Map, len(live))
 	for name, value := range body {
-		merged[name] = overlay(value, live[name], ours.child(name), theirs.child(name))
+		merged[name] = overlay(value, live[name], ours.Child(name), theirs.Child(name))
 	}
 	for name, value := range live {
 		if _, wanted := body[name]; !wanted {
-			if kept, stays := remainder(value, ours.child(name), theirs.child(name)); stays {
+			if kept, stays := remainder(value, ours.Child(name), theirs.Child(name)); stays {
 				merged[name] = kept
 			}
 		}
@@ -35,26 +40,26 @@ func overlayTree(body, live tree, ours, theirs fieldSet) tree {
 	return merged
 }
 
-func overlayList(body, live []any, ours, theirs fieldSet) []any {
-	keys := append(ours.itemKeys(), theirs.itemKeys()...)
+func overlayList(body, live []any, ours, theirs fieldset.Set) []any {
+	keys := append(ours.ItemKeys(), theirs.ItemKeys()...)
 	if len(keys) == 0 {
 		return body
 	}
-	liveItems := byKey(keys, live)
+	liveItems := keys.Index(live)
 	var merged []any
 	var wanted []string
 	for _, item := range body {
-		if key := keyOf(keys, item); key != "" {
+		if key := keys.Of(item); key != "" {
 			wanted = append(wanted, key)
 			item = overlay(item, liveItems[key], ours[key], theirs[key])
 		}
 		merged = append(merged, item)
 	}
 	for _, item := range live {
-		key := keyOf(keys, item)
+		key := keys.Of(item)
 		unownedTwin := key == "" && slices.ContainsFunc(body, func(b any) bool { return proof{builtIn: true}.contains(item, b) })
 		// An item goes whole unless another manager owns the item itself.
-		dropped := ours[key] != nil && (theirs[key] == nil || theirs[key].hasChildren() && theirs[key]["."] == nil)
+		dropped := ours[key] != nil && (theirs[key] == nil || theirs[key].HasChildren() && theirs[key]["."] == nil)
 		if !slices.Contains(wanted, key) && !unownedTwin && !dropped {
 			merged = append(merged, item)
 		}
@@ -63,13 +68,13 @@ func overlayList(body, live []any, ours, theirs fieldSet) []any {
 }
 
 // remainder returns what is left of a live value that the body does not mention.
-func remainder(live any, ours, theirs fieldSet) (value any, stays bool) {
+func remainder(live any, ours, theirs fieldset.Set) (value any, stays bool) {
 	switch {
 	case ours == nil:
 		return live, true
 	case theirs == nil:
 		return nil, false
-	case !theirs.hasChildren():
+	case !theirs.HasChildren():
 		return live, true
 	}
 	return overlay(nil, live, ours, theirs), true

@@ -7,6 +7,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/rollwatch/rollwatch/internal/builtin"
+	"github.com/rollwatch/rollwatch/internal/tree"
 	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 	"github.com/rollwatch/rollwatch/pkg/report"
@@ -28,7 +30,7 @@ func NewPending(plan *Plan, upcoming iter.Seq[*Step]) Pending {
 	for step := range upcoming {
 		if step.Writes() {
 			p.writes[step.ID()] = step.Action
-			if isKind(step.Resource, "", "ResourceQuota", "LimitRange") {
+			if step.Resource.Is(builtin.Quota, builtin.LimitRange) {
 				p.limited[step.GetNamespace()] = true
 			}
 		}
@@ -38,18 +40,16 @@ func NewPending(plan *Plan, upcoming iter.Seq[*Step]) Pending {
 		if step.Resource == kube.Services {
 			p.webhooks = append(p.webhooks, "//"+step.GetName()+"."+step.GetNamespace()+".svc")
 		} else if interceptsRequests(step.Resource) {
-			for _, webhook := range treesAt(step.Body(), "webhooks") {
-				p.webhooks = append(p.webhooks, `webhook "`+textAt(webhook, "name")+`"`)
+			for _, webhook := range tree.MapsAt(step.Body(), "webhooks") {
+				p.webhooks = append(p.webhooks, `webhook "`+tree.TextAt(webhook, "name")+`"`)
 			}
 		}
 	}
 	return p
 }
 
-func namespaceID(name string) manifest.ID { return manifest.ID{Kind: kube.Namespaces.Kind, Name: name} }
-
 func (p Pending) changesCRD(step *Step) bool {
-	return p.writes[manifest.ID{Group: kube.CRDs.Group, Kind: kube.CRDs.Kind, Name: crdName(step.Resource)}] != ""
+	return p.writes[crdID(step.Resource)] != ""
 }
 
 // Blocks says that there is no point in a dry run yet.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"github.com/rollwatch/rollwatch/internal/tree"
 	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 	"github.com/rollwatch/rollwatch/pkg/report"
@@ -29,7 +30,7 @@ func (s *Step) Unchecked() {
 // runDiffers says whether a Job or Pod has to run again. Patching would leave
 // the pods of the old template, or the old result, to decide.
 func (s *Step) runDiffers(preview *kube.Object) bool {
-	before, after := treeAt(s.Live.Fields(), "spec"), treeAt(preview.Fields(), "spec")
+	before, after := tree.MapAt(s.Live.Fields(), "spec"), tree.MapAt(preview.Fields(), "spec")
 	if s.Resource == kube.Jobs && resources.StateOfRun(s.Resource.GroupKind(), s.Live) == resources.RunActive {
 		return !sameValue(before["template"], after["template"])
 	}

@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/rollwatch/rollwatch/internal/builtin"
+	"github.com/rollwatch/rollwatch/internal/tree"
 	"github.com/rollwatch/rollwatch/pkg/ejson"
 	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
@@ -135,12 +137,12 @@ func (s Surroundings) stillOwns(r Removal) bool {
 // MayOwnClaims says whether deleting an object could take a claim with it.
 func (s Surroundings) MayOwnClaims(resource kube.Resource, live *kube.Object) bool {
 	if resource == kube.StatefulSets {
-		spec := treeAt(live.Fields(), "spec")
-		if textAt(spec, "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete" && len(treesAt(spec, "volumeClaimTemplates")) > 0 {
+		spec := tree.MapAt(live.Fields(), "spec")
+		if tree.TextAt(spec, "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete" && len(tree.MapsAt(spec, "volumeClaimTemplates")) > 0 {
 			return true
 		}
 	}
-	return s.ClaimOwners[live.UID] || s.ClaimsHidden && isCustom(resource)
+	return s.ClaimOwners[live.UID] || s.ClaimsHidden && resource.Custom()
 }
 
 // isLastingHookSecret recognises how charts generate a password: a hook that is
@@ -210,13 +212,13 @@ func holdContainers(removals []Removal, around Surroundings) {
 	holders := map[manifest.ID]manifest.ID{}
 	note := func(id manifest.ID, resource kube.Resource) {
 		holders[namespaceID(id.Namespace)] = id
-		holders[manifest.ID{Group: kube.CRDs.Group, Kind: kube.CRDs.Kind, Name: crdName(resource)}] = id
+		holders[crdID(resource)] = id
 	}
 	for _, item := range around.Staying {
 		note(item.ID(), item.Resource)
 	}
 	if len(around.Staying) > 0 && around.Release.Named() {
-		note(manifest.ID{Kind: "ConfigMap", Namespace: around.Release.Namespace, Name: around.Release.Ref().Name}, kube.ConfigMaps)
+		note(around.Release.Ref().ID(), kube.ConfigMaps)
 	}
 	for _, r := range removals {
 		if r.Fate == Hold || r.Fate == Spare {
@@ -252,11 +254,11 @@ func Waves(removals []Removal) [][]Removal {
 
 func removalRank(r kube.Resource) int {
 	switch {
-	case isCustom(r):
+	case r.Custom():
 		return 0
 	case interceptsRequests(r):
 		return 1
-	case runsPods(r) || isAutoscaler(r):
+	case runsPods(r) || r.Is(builtin.Autoscaler):
 		return 2
 	case r == kube.CRDs || r == kube.Volumes:
 		return 4

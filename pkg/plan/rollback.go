@@ -6,6 +6,7 @@ import (
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 
+	"github.com/rollwatch/rollwatch/internal/tree"
 	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 	"github.com/rollwatch/rollwatch/pkg/release"
@@ -45,7 +46,7 @@ func (j Journal) Settle(unanswered []Item) {
 	for _, item := range unanswered {
 		write := j.Writes[item.ID()]
 		before, now := write.Step.Live, item.Live
-		sent := textAt(item.Body(), "metadata", "annotations", manifest.AppliedAnnotation)
+		sent := tree.TextAt(item.Body(), "metadata", "annotations", manifest.AppliedAnnotation)
 		switch {
 		case now == nil:
 		case write.Step.Action == report.Recreated && before != nil && now.UID == before.UID:
@@ -149,7 +150,7 @@ func restoration(step *Step, after *kube.Object) (*Step, error) {
 	if undo.Settings.Rules == nil {
 		undo.Settings.Rules = step.Settings.Rules // they may come from the CRD
 	}
-	if step.Settings.ReplacePods != manifest.ReplaceNever && textAt(before, "spec", "updateStrategy", "type") == "OnDelete" {
+	if step.Settings.ReplacePods != manifest.ReplaceNever && tree.TextAt(before, "spec", "updateStrategy", "type") == "OnDelete" {
 		// The pods that this deploy replaced are among its changes.
 		undo.Settings.ReplacePods, undo.Settings.Rollout = step.Settings.ReplacePods, step.Settings.Rollout
 	}
@@ -161,13 +162,13 @@ func restoration(step *Step, after *kube.Object) (*Step, error) {
 	}
 	now := written(after.Fields())
 	if step.holdReplicas {
-		before, now = without(before, "spec", "replicas"), without(now, "spec", "replicas")
+		before, now = tree.Without(before, "spec", "replicas"), tree.Without(now, "spec", "replicas")
 	}
 	from, err := json.Marshal(now)
 	if err != nil {
 		return nil, err
 	}
-	to, err := json.Marshal(with(before, after.UID, "metadata", "uid")) // a precondition
+	to, err := json.Marshal(tree.With(before, after.UID, "metadata", "uid")) // a precondition
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,8 @@ package plan
 import (
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/rollwatch/rollwatch/internal/builtin"
+	"github.com/rollwatch/rollwatch/internal/tree"
 	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 )
@@ -49,7 +51,7 @@ func (b *builder) phaseOf(step *Step) phase {
 		return phaseInterceptors
 	case r == kube.Pods && step.RunsOnce():
 		return phaseRunOnce
-	case runsPods(r) || isAutoscaler(r) || isCustom(r) && step.Settings.Instances.MainPhase:
+	case runsPods(r) || r.Is(builtin.Autoscaler) || r.Custom() && step.Settings.Instances.MainPhase:
 		return phaseWorkloads
 	case followsItsSubject(step):
 		return phaseBindings
@@ -65,7 +67,7 @@ func (b *builder) createsHome(item Item) bool {
 // followsItsSubject says that the cluster refuses or deletes the object if its role or account is absent.
 func followsItsSubject(step *Step) bool {
 	return isBinding(step.Resource) ||
-		step.Resource == kube.Secrets && textAt(step.Body(), "type") == string(corev1.SecretTypeServiceAccountToken)
+		step.Resource == kube.Secrets && tree.TextAt(step.Body(), "type") == string(corev1.SecretTypeServiceAccountToken)
 }
 
 type phases [phaseCount][]*Step
@@ -133,5 +135,5 @@ func (p *Plan) Postpone() {
 }
 
 func (s *Step) mayComeLate() bool {
-	return s.Deferred && kube.WebhookUnreachable(s.Refusal) && s.Event == "" && (isCustom(s.Resource) || s.Resource.Group == "networking.k8s.io")
+	return s.Deferred && kube.WebhookUnreachable(s.Refusal) && s.Event == "" && (s.Resource.Custom() || s.Resource.Group == builtin.NetworkingGroup)
 }

@@ -7,6 +7,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/rollwatch/rollwatch/internal/builtin"
+	"github.com/rollwatch/rollwatch/internal/fieldset"
+	"github.com/rollwatch/rollwatch/internal/tree"
 	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 )
@@ -16,7 +19,7 @@ import (
 // follows removes exactly what the manifest has dropped.
 type Takeover struct {
 	step         *Step
-	ours, theirs fieldSet
+	ours, theirs fieldset.Set
 	entries      []metav1.ManagedFieldsEntry
 }
 
@@ -36,7 +39,7 @@ func (s *Step) Untracked() bool { return s.Applies() && len(s.Live.ManagedFields
 
 // Identity returns a body that names the live object and sets no field.
 func (s *Step) Identity() map[string]any {
-	return tree{"apiVersion": s.GetAPIVersion(), "kind": s.GetKind(), "metadata": tree{"name": s.GetName(), "uid": s.Live.UID}}
+	return tree.Map{"apiVersion": s.GetAPIVersion(), "kind": s.GetKind(), "metadata": tree.Map{"name": s.GetName(), "uid": s.Live.UID}}
 }
 
 // Takeover returns the ownership edit that is due before the step's apply, or nil.
@@ -44,40 +47,40 @@ func (s *Step) Takeover() *Takeover {
 	if !s.Applies() || s.Untracked() {
 		return nil
 	}
-	t := &Takeover{step: s, ours: fieldSet{}, theirs: fieldSet{}}
+	t := &Takeover{step: s, ours: fieldset.Set{}, theirs: fieldset.Set{}}
 	live := s.Live.Fields()
 	displaced := s.displaced(live)
 	due := len(displaced) > 0
 	for _, entry := range s.Live.ManagedFields {
-		fields := parseFields(entry)
+		fields := fieldset.Parse(entry)
 		switch {
 		case isOurApply(entry):
-			t.ours.add(fields)
+			t.ours.Add(fields)
 		case s.absorbs(entry):
 			due = true
-			t.ours.add(s.inherited(entry, fields, live))
+			t.ours.Add(s.inherited(entry, fields, live))
 		default:
-			fields.subtract(displaced)
-			t.theirs.add(fields)
-			t.entries = append(t.entries, fields.into(entry))
+			fields.Subtract(displaced)
+			t.theirs.Add(fields)
+			t.entries = append(t.entries, fields.Into(entry))
 		}
 	}
-	t.ours.add(displaced)
-	if s.holdReplicas && t.ours.child("spec", "replicas") != nil {
+	t.ours.Add(displaced)
+	if s.holdReplicas && t.ours.Child("spec", "replicas") != nil {
 		due = true
-		t.ours.subtract(fieldAt("spec", "replicas"))
+		t.ours.Subtract(fieldset.Field("spec", "replicas"))
 	}
 	if !due {
 		return nil
 	}
 	// Ownership of stringData is recorded where the values are not.
-	if keys := t.ours.child("stringData"); keys != nil && s.Resource == kube.Secrets {
-		t.ours.add(fieldSet{"f:data": keys})
-		t.ours.subtract(fieldAt("stringData"))
+	if keys := t.ours.Child("stringData"); keys != nil && s.Resource == kube.Secrets {
+		t.ours.Add(fieldset.Set{"f:data": keys})
+		t.ours.Subtract(fieldset.Field("stringData"))
 	}
 	// Left behind, the deprecated twin would bring back an account that the manifest drops.
-	if account := s.templateField("serviceAccountName"); account != nil && t.ours.child(account...) != nil {
-		t.ours.add(fieldAt(s.templateField("serviceAccount")...))
+	if account := s.templateField("serviceAccountName"); account != nil && t.ours.Child(account...) != nil {
+		t.ours.Add(fieldset.Field(s.templateField("serviceAccount")...))
 	}
 	return t
 }
@@ -102,44 +105,44 @@ func (s *Step) absorbs(entry metav1.ManagedFieldsEntry) bool {
 		}
 	}
 	return entry.Operation == metav1.ManagedFieldsOperationUpdate &&
-		s.Live.Annotations[corev1.LastAppliedConfigAnnotation] != "" && parseFields(entry).child(lastApplied...) != nil
+		s.Live.Annotations[corev1.LastAppliedConfigAnnotation] != "" && fieldset.Parse(entry).Child(lastApplied...) != nil
 }
 
 // undidRollout recognises kubectl rollout undo, which brings back the template of an earlier manifest.
 func undidRollout(entry metav1.ManagedFieldsEntry) bool {
-	fields := parseFields(entry)
-	fields.subtract(restartMark())
-	return fields.child("spec", "template") != nil
+	fields := fieldset.Parse(entry)
+	fields.Subtract(restartMark())
+	return fields.Child("spec", "template") != nil
 }
 
-func restartMark() fieldSet {
-	return fieldAt("spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt")
+func restartMark() fieldset.Set {
+	return fieldset.Field(builtin.RestartedAt...)
 }
 
 func (s *Step) hasRivalManager() bool { return slices.ContainsFunc(s.Live.ManagedFields, s.absorbs) }
 
 // inherited returns the part of an absorbed manager's fields that came from its manifest.
-func (s *Step) inherited(entry metav1.ManagedFieldsEntry, fields fieldSet, live tree) fieldSet {
-	var applied tree
-	_ = kjson.Unmarshal([]byte(textAt(live, lastApplied...)), &applied) // if it is broken, it shows nothing
+func (s *Step) inherited(entry metav1.ManagedFieldsEntry, fields fieldset.Set, live tree.Map) fieldset.Set {
+	var applied tree.Map
+	_ = kjson.Unmarshal([]byte(tree.TextAt(live, lastApplied...)), &applied) // if it is broken, it shows nothing
 	if entry.Manager == unmanaged {
 		// This owner also has what controllers wrote, such as a claim's volumeName.
-		if keys := treeAt(applied, "stringData"); s.Resource == kube.Secrets {
+		if keys := tree.MapAt(applied, "stringData"); s.Resource == kube.Secrets {
 			for key := range keys {
-				applied = with(applied, "", "data", key)
+				applied = tree.With(applied, "", "data", key)
 			}
 		}
 		fields = within(fields, applied)
-		fields.add(fieldAt(lastApplied...))
+		fields.Add(fieldset.Field(lastApplied...))
 	}
 	// Old kubectl restarted under the name that it applied with. Removing the mark would restart again.
-	fields.subtract(restartMark())
+	fields.Subtract(restartMark())
 	// This default follows the first image's tag, so working it out anew could restart the pods too.
 	for _, list := range []string{"containers", "initContainers"} {
-		owned := fields.child("spec", "template", "spec", list)
-		for _, container := range treesAt(applied, "spec", "template", "spec", list) {
+		owned := fields.Child("spec", "template", "spec", list)
+		for _, container := range tree.MapsAt(applied, "spec", "template", "spec", list) {
 			if container["imagePullPolicy"] == nil {
-				owned[keyOf(owned.itemKeys(), container)].subtract(fieldAt("imagePullPolicy"))
+				owned[owned.ItemKeys().Of(container)].Subtract(fieldset.Field("imagePullPolicy"))
 			}
 		}
 	}
@@ -147,21 +150,21 @@ func (s *Step) inherited(entry metav1.ManagedFieldsEntry, fields fieldSet, live 
 }
 
 // within narrows a set to the fields that a value has.
-func within(fields fieldSet, value any) fieldSet {
-	kept := fieldSet{}
+func within(fields fieldset.Set, value any) fieldset.Set {
+	kept := fieldset.Set{}
 	switch value := value.(type) {
-	case tree:
+	case tree.Map:
 		for name, child := range value {
-			if owned := fields.child(name); owned != nil {
+			if owned := fields.Child(name); owned != nil {
 				kept["f:"+name] = within(owned, child)
 			}
 		}
 	case []any:
-		keys := fields.itemKeys()
+		keys := fields.ItemKeys()
 		for _, item := range value {
-			if key := keyOf(keys, item); key != "" {
+			if key := keys.Of(item); key != "" {
 				kept[key] = within(fields[key], item)
-				kept[key]["."] = fieldSet{}
+				kept[key]["."] = fieldset.Set{}
 			}
 		}
 	}
@@ -172,18 +175,18 @@ func within(fields fieldSet, value any) fieldSet {
 // digest, so that a run killed before its apply is not taken for finished.
 func (t *Takeover) Patch() map[string]any {
 	now := metav1.Now()
-	ours := t.ours.into(metav1.ManagedFieldsEntry{
+	ours := t.ours.Into(metav1.ManagedFieldsEntry{
 		Manager: kube.Manager, Operation: metav1.ManagedFieldsOperationApply, APIVersion: t.step.Resource.APIVersion(), Time: &now,
 	})
-	return tree{"metadata": tree{
+	return tree.Map{"metadata": tree.Map{
 		"resourceVersion": t.step.Live.ResourceVersion,
 		"managedFields":   append([]metav1.ManagedFieldsEntry{ours}, t.entries...),
-		"annotations":     tree{manifest.AppliedAnnotation: nil},
+		"annotations":     tree.Map{manifest.AppliedAnnotation: nil},
 	}}
 }
 
 // Final returns the object as it will be after the patch and the apply, for a dry run as an update.
 func (t *Takeover) Final() map[string]any {
-	live := without(t.step.Live.Fields(), "metadata", "managedFields")
+	live := tree.Without(t.step.Live.Fields(), "metadata", "managedFields")
 	return overlayTree(t.step.Body(), live, t.ours, t.theirs)
 }

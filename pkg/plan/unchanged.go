@@ -6,6 +6,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/rollwatch/rollwatch/internal/fieldset"
+	"github.com/rollwatch/rollwatch/internal/tree"
 	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 )
@@ -21,29 +23,29 @@ func unchanged(step *Step) bool {
 		return false
 	}
 	owned, live := appliedFields(step.Live), step.Live.Fields()
-	if replicas := at(body, "spec", "replicas"); replicas != nil && !sameValue(replicas, at(live, "spec", "replicas")) {
+	if replicas := tree.At(body, "spec", "replicas"); replicas != nil && !sameValue(replicas, tree.At(live, "spec", "replicas")) {
 		return false
 	}
-	if !step.holdReplicas && at(body, "spec", "replicas") == nil && owned.child("spec", "replicas") != nil {
+	if !step.holdReplicas && tree.At(body, "spec", "replicas") == nil && owned.Child("spec", "replicas") != nil {
 		return false
 	}
 	if step.Resource == kube.Secrets {
-		data := treeAt(body, "data")
-		if len(owned.child("data")) != len(data) {
+		data := tree.MapAt(body, "data")
+		if len(owned.Child("data")) != len(data) {
 			return false
 		}
 		for key, value := range data {
-			if !sameValue(value, at(live, "data", key)) {
+			if !sameValue(value, tree.At(live, "data", key)) {
 				return false
 			}
 		}
 	}
 	for _, unowned := range [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}} {
-		body = without(body, unowned...)
+		body = tree.Without(body, unowned...)
 	}
 	// Admission often rewrites a pod, and only at its creation. That is no reason to run it again.
 	compare := step.Resource != kube.Pods && !step.RunsOnce()
-	return proof{compareValues: compare, builtIn: !isCustom(step.Resource)}.holds(owned, body, live)
+	return proof{compareValues: compare, builtIn: !step.Resource.Custom()}.holds(owned, body, live)
 }
 
 // proof walks a body beside the fields that we own and the live object.
@@ -55,28 +57,28 @@ type proof struct {
 	builtIn bool
 }
 
-func (p proof) holds(owned fieldSet, value, live any) bool {
-	object, isObject := value.(tree)
+func (p proof) holds(owned fieldset.Set, value, live any) bool {
+	object, isObject := value.(tree.Map)
 	list, isList := value.([]any)
 	switch {
 	case owned == nil && isList:
 		// An empty keyed list claims nothing. An empty atomic one does, until someone fills it.
 		return len(list) == 0 && p.contains(live, list)
-	case len(object) > 0 && (owned == nil || owned.hasChildren()):
-		liveObject, _ := live.(tree)
+	case len(object) > 0 && (owned == nil || owned.HasChildren()):
+		liveObject, _ := live.(tree.Map)
 		for name, child := range object {
-			if !p.holds(owned.child(name), child, liveObject[name]) {
+			if !p.holds(owned.Child(name), child, liveObject[name]) {
 				return false
 			}
 		}
 		return true
 	case owned == nil:
 		return false
-	case isList && owned.hasChildren():
-		keys := owned.itemKeys()
-		liveItems := byKey(keys, live)
+	case isList && owned.HasChildren():
+		keys := owned.ItemKeys()
+		liveItems := keys.Index(live)
 		for _, item := range list {
-			if key := keyOf(keys, item); key == "" || !p.holds(owned[key], item, liveItems[key]) {
+			if key := keys.Of(item); key == "" || !p.holds(owned[key], item, liveItems[key]) {
 				return false
 			}
 		}
@@ -89,21 +91,12 @@ func (p proof) holds(owned fieldSet, value, live any) bool {
 	return !p.compareValues || p.contains(live, value)
 }
 
-func byKey(keys []itemKey, list any) map[string]any {
-	items, _ := list.([]any)
-	indexed := make(map[string]any, len(items))
-	for _, item := range items {
-		indexed[keyOf(keys, item)] = item
-	}
-	return indexed
-}
-
 // inOrder says whether the live list has our items in our order. Reordering
 // changes no ownership, yet the order of init containers and variables matters.
-func inOrder(keys []itemKey, ours []any, live any) bool {
+func inOrder(keys fieldset.Keys, ours []any, live any) bool {
 	items, _ := live.([]any)
 	for _, item := range items {
-		if len(ours) > 0 && keyOf(keys, item) == keyOf(keys, ours[0]) {
+		if len(ours) > 0 && keys.Of(item) == keys.Of(ours[0]) {
 			ours = ours[1:]
 		}
 	}
@@ -116,8 +109,8 @@ func (p proof) contains(live, value any) bool {
 		return value == nil
 	}
 	switch value := value.(type) {
-	case tree:
-		liveTree, isTree := live.(tree)
+	case tree.Map:
+		liveTree, isTree := live.(tree.Map)
 		if !isTree && live != nil {
 			return false
 		}
@@ -147,7 +140,7 @@ func isEmpty(value any) bool {
 	switch value := value.(type) {
 	case nil:
 		return true
-	case tree:
+	case tree.Map:
 		return len(value) == 0
 	case []any:
 		return len(value) == 0
@@ -171,5 +164,5 @@ func (s *Step) sameAs(preview *kube.Object) bool {
 
 // AppliedBefore says that the live object was last applied from this very body.
 func (s *Step) AppliedBefore() bool {
-	return s.Live != nil && s.Live.Annotations[manifest.AppliedAnnotation] == textAt(s.Body(), "metadata", "annotations", manifest.AppliedAnnotation)
+	return s.Live != nil && s.Live.Annotations[manifest.AppliedAnnotation] == tree.TextAt(s.Body(), "metadata", "annotations", manifest.AppliedAnnotation)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rollwatch/rollwatch/internal/tree"
 	"github.com/rollwatch/rollwatch/pkg/kube"
 )
 
@@ -103,5 +104,5 @@ func (m *missing) suppliedBy(object *kube.Object) bool {
 		return object != nil
 	}
 	fields := object.Fields()
-	return at(fields, "data", m.key) != nil || at(fields, "binaryData", m.key) != nil
+	return tree.At(fields, "data", m.key) != nil || tree.At(fields, "binaryData", m.key) != nil
 }

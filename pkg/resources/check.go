@@ -7,6 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/rollwatch/rollwatch/internal/builtin"
 )
 
 // Check judges a resource of this kind.
@@ -49,7 +51,7 @@ func (c *check) lost() (Verdict, bool) {
 		switch {
 		case RunsOnce(gk, c.Manifest.Object) && endedByItself(gk, c.Live):
 			return Verdict{}, false
-		case c.Fate == Vanished && gk == jobKind && c.declares("spec", "ttlSecondsAfterFinished"):
+		case c.Fate == Vanished && gk == builtin.Job && c.declares("spec", "ttlSecondsAfterFinished"):
 			return c.vanishedJob(), true
 		case c.Applied.DeletionTimestamp != nil:
 			return failed("it is being deleted, so what was applied will not last").

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"reflect"
 	"strconv"
+
+	"github.com/rollwatch/rollwatch/internal/tree"
 )
 
 // customStatus is what a custom resource's status says in the usual terms.
@@ -139,15 +141,15 @@ func (c *check) readCustomStatus(fields map[string]any) customStatus {
 	}
 	var status customStatus
 	date := func(holder any) {
-		if observed, err := strconv.ParseInt(text(at(holder, "observedGeneration")), 10, 64); err == nil {
+		if observed, err := strconv.ParseInt(text(tree.At(holder, "observedGeneration")), 10, 64); err == nil {
 			// Some controllers put a hash there, which may happen to be all digits.
 			status.dated, status.behind = status.dated || observed <= c.Live.Generation, status.behind || observed < want
 		}
 	}
 	date(fields["status"])
-	items, _ := at(fields, "status", "conditions").([]any)
+	items := tree.ListAt(fields, "status", "conditions")
 	for _, item := range items {
-		found := condition{Type: text(at(item, "type")), Status: text(at(item, "status")), Reason: text(at(item, "reason")), Message: text(at(item, "message"))}
+		found := condition{Type: text(tree.At(item, "type")), Status: text(tree.At(item, "status")), Reason: text(tree.At(item, "reason")), Message: text(tree.At(item, "message"))}
 		status.conditions = append(status.conditions, found)
 	}
 	for i, found := range status.conditions {

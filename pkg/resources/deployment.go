@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/rollwatch/rollwatch/internal/builtin"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 )
 
@@ -98,7 +99,7 @@ func requiredPods(rollout manifest.Rollout, d *appsv1.Deployment, want int) (nee
 // newReplicaSet goes by the template, since the revision annotations are written later.
 func newReplicaSet(d *appsv1.Deployment, sets []*appsv1.ReplicaSet) *appsv1.ReplicaSet {
 	revision := func(set *appsv1.ReplicaSet) int {
-		n, _ := strconv.Atoi(set.Annotations["deployment.kubernetes.io/revision"])
+		n, _ := strconv.Atoi(set.Annotations[builtin.RevisionAnnotation])
 		return n
 	}
 	var newest *appsv1.ReplicaSet

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/rollwatch/rollwatch/internal/builtin"
 )
 
 const (
@@ -118,7 +120,7 @@ func (c cause) graverThan(other cause) bool {
 
 func (c *check) failure(worst cause, affected, total int, r rollout) string {
 	message := worst.what
-	if worst.culprit != nil && !r.retried && c.Resource.GroupKind() != podKind {
+	if worst.culprit != nil && !r.retried && c.Resource.GroupKind() != builtin.Pod {
 		if worst.missing != nil {
 			message += ","
 		}

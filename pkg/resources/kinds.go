@@ -3,7 +3,7 @@ package resources
 import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/rollwatch/rollwatch/pkg/kube"
+	"github.com/rollwatch/rollwatch/internal/builtin"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 )
 
@@ -28,37 +28,26 @@ const (
 type Watches struct{ Object, Pods, ReplicaSets, Revisions bool }
 
 var (
-	podKind         = schema.GroupKind{Kind: "Pod"}
-	serviceKind     = schema.GroupKind{Kind: "Service"}
-	claimKind       = schema.GroupKind{Kind: "PersistentVolumeClaim"}
-	deploymentKind  = schema.GroupKind{Group: "apps", Kind: "Deployment"}
-	replicaSetKind  = schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}
-	statefulSetKind = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
-	daemonSetKind   = schema.GroupKind{Group: "apps", Kind: "DaemonSet"}
-	jobKind         = schema.GroupKind{Group: "batch", Kind: "Job"}
-)
-
-var (
 	itself   = Watches{Object: true}
 	withPods = Watches{Object: true, Pods: true}
 )
 
 var kinds = map[schema.GroupKind]Kind{
-	deploymentKind:  {Workload, Watches{Object: true, Pods: true, ReplicaSets: true}, typed(checkDeployment)},
-	daemonSetKind:   {Workload, Watches{Object: true, Pods: true, Revisions: true}, typed(checkDaemonSet)},
-	statefulSetKind: {Workload, withPods, typed(checkStatefulSet)},
-	replicaSetKind:  {Workload, withPods, typed(checkReplicaSet)},
-	jobKind:         {Workload, withPods, typed(checkJob)},
-	podKind:         {Workload, itself, checkPod},
-	claimKind:       {Passive, itself, typed(checkClaim)},
-	serviceKind:     {Passive, Watches{}, typed(checkService)},
+	builtin.Deployment:  {Workload, Watches{Object: true, Pods: true, ReplicaSets: true}, typed(checkDeployment)},
+	builtin.DaemonSet:   {Workload, Watches{Object: true, Pods: true, Revisions: true}, typed(checkDaemonSet)},
+	builtin.StatefulSet: {Workload, withPods, typed(checkStatefulSet)},
+	builtin.ReplicaSet:  {Workload, withPods, typed(checkReplicaSet)},
+	builtin.Job:         {Workload, withPods, typed(checkJob)},
+	builtin.Pod:         {Workload, itself, checkPod},
+	builtin.Claim:       {Passive, itself, typed(checkClaim)},
+	builtin.Service:     {Passive, Watches{}, typed(checkService)},
 
-	{Kind: "Namespace"}:                                               {Passive, itself, typed(checkNamespace)},
-	{Kind: "ResourceQuota"}:                                           {Passive, itself, typed(checkQuota)},
-	{Group: "policy", Kind: "PodDisruptionBudget"}:                    {Passive, itself, typed(checkBudget)},
-	{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}:           {Passive, Watches{}, typed(checkAutoscaler)},
-	{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}: {Passive, itself, typed(checkCRD)},
-	{Group: "apiregistration.k8s.io", Kind: "APIService"}:             {Passive, itself, typed(checkAPIService)},
+	builtin.Namespace:        {Passive, itself, typed(checkNamespace)},
+	builtin.Quota:            {Passive, itself, typed(checkQuota)},
+	builtin.DisruptionBudget: {Passive, itself, typed(checkBudget)},
+	builtin.Autoscaler:       {Passive, Watches{}, typed(checkAutoscaler)},
+	builtin.CRD:              {Passive, itself, typed(checkCRD)},
+	builtin.APIService:       {Passive, itself, typed(checkAPIService)},
 }
 
 var (
@@ -73,13 +62,13 @@ func KindOf(object *manifest.Object) Kind {
 	kind, known := kinds[gk]
 	rules := object.Settings.Rules != nil
 	switch {
-	case !known && (rules || !kube.BuiltIn(gk.Group)):
+	case !known && (rules || !builtin.HasGroup(gk.Group)):
 		return custom
 	case !known:
 		return Accepted
 	case rules:
 		kind.check, kind.Watches.Object = withRules(kind.check), true
-	case gk == serviceKind:
+	case gk == builtin.Service:
 		kind.Watches.Object = isLoadBalancer(object.Object)
 	}
 	return kind

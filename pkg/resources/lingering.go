@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/rollwatch/rollwatch/internal/builtin"
 )
 
 const lingerHint = "A pod ends only when all of its containers have. Make a sidecar a native one (an init container with restartPolicy: Always), or have it exit."
@@ -56,7 +58,7 @@ func (c *check) judgeLingering(v Verdict, pod Pod, final bool) Verdict {
 	ours := spec != nil && slices.ContainsFunc(spec.Containers, func(declared corev1.Container) bool { return declared.Name == l.ended.Name })
 	if final && ours && l.running.Name != taskContainer {
 		v.State, v.Hint = Failed, c.diagnoseContainer(pod, l.ended).hint
-		if c.Resource.GroupKind() == podKind {
+		if c.Resource.GroupKind() == builtin.Pod {
 			v.ExitCode = &l.ended.State.Terminated.ExitCode
 		}
 	}

@@ -1,21 +1,21 @@
 package resources
 
 import (
-	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/rollwatch/rollwatch/internal/fieldset"
+	"github.com/rollwatch/rollwatch/internal/tree"
 	"github.com/rollwatch/rollwatch/pkg/kube"
 )
 
 // Deployers returns the managedFields that checkers read: those of a custom
 // resource that a deploy or a person wrote, other than by scaling it.
 func Deployers(resource kube.Resource, entries []metav1.ManagedFieldsEntry) (kept []metav1.ManagedFieldsEntry) {
-	if kube.BuiltIn(resource.Group) {
+	if !resource.Custom() {
 		return nil
 	}
 	for _, entry := range entries {
@@ -39,52 +39,35 @@ func (c *check) overwrittenSpec() string {
 		idle := slices.ContainsFunc(c.Applied.ManagedFields, func(old metav1.ManagedFieldsEntry) bool {
 			return old.Manager == entry.Manager && old.Operation == entry.Operation && old.Time.Equal(entry.Time)
 		})
-		var owned ownedFields
-		if idle || json.Unmarshal(entry.FieldsV1.GetRawBytes(), &owned) != nil || owned["f:spec"] == nil {
+		owned := fieldset.Parse(entry).Child("spec")
+		if idle || owned == nil {
 			continue
 		}
-		if change := owned["f:spec"].firstChange("spec", c.Manifest.Object["spec"], c.Applied.Fields()["spec"], c.Live.Fields()["spec"]); change != "" {
+		if change := firstOwnedChange(owned, "spec", c.Manifest.Object["spec"], c.Applied.Fields()["spec"], c.Live.Fields()["spec"]); change != "" {
 			return change + ", using " + entry.Manager
 		}
 	}
 	return ""
 }
 
-// ownedFields is a fieldsV1 tree: "f:NAME" is a field, "k:KEYS" a list's item, and a leaf is owned whole.
-type ownedFields map[string]ownedFields
-
-func (owned ownedFields) firstChange(path string, ours, applied, live any) string {
+// firstOwnedChange is firstChange within the fields that one manager owns.
+func firstOwnedChange(owned fieldset.Set, path string, ours, applied, live any) string {
 	if len(owned) == 0 {
 		return firstChange(path, ours, applied, live)
 	}
+	keys := owned.ItemKeys()
+	ourItems, appliedItems, liveItems := keys.Index(ours), keys.Index(applied), keys.Index(live)
 	for _, key := range slices.Sorted(maps.Keys(owned)) {
 		var change string
 		switch kind, name, _ := strings.Cut(key, ":"); {
 		case kind == "k":
-			change = owned[key].firstChange(path+"[]", itemWith(name, ours), itemWith(name, applied), itemWith(name, live))
+			change = firstOwnedChange(owned[key], path+"[]", ourItems[key], appliedItems[key], liveItems[key])
 		case kind == "f" && name != "replicas" && !strings.HasSuffix(strings.ToLower(name), "restartedat") && name != "restartAt":
-			change = owned[key].firstChange(path+"."+name, at(ours, name), at(applied, name), at(live, name))
+			change = firstOwnedChange(owned[key], path+"."+name, tree.At(ours, name), tree.At(applied, name), tree.At(live, name))
 		}
 		if change != "" {
 			return change
 		}
 	}
 	return ""
-}
-
-// itemWith returns the item of a list that has the fields of a JSON object, or nil.
-func itemWith(keys string, list any) any {
-	var wanted map[string]json.RawMessage
-	_ = json.Unmarshal([]byte(keys), &wanted) // the server wrote it
-	items, _ := list.([]any)
-	for _, item := range items {
-		matches := true
-		for name, value := range wanted {
-			matches = matches && fmt.Sprint(at(item, name)) == strings.Trim(string(value), `"`)
-		}
-		if matches {
-			return item
-		}
-	}
-	return nil
 }

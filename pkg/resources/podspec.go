@@ -9,24 +9,24 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/rollwatch/rollwatch/internal/builtin"
+	"github.com/rollwatch/rollwatch/internal/tree"
 	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 )
 
 func template(gk schema.GroupKind, fields map[string]any) map[string]any {
-	path, has := manifest.PodTemplatePath(gk)
+	path, has := builtin.PodTemplatePath(gk)
 	if !has {
 		return nil
 	}
-	found, _ := at(fields, path...).(map[string]any)
-	return found
+	return tree.MapAt(fields, path...)
 }
 
 // PodSpec returns the pod spec of a Pod, workload, Job, CronJob or PodTemplate.
 func PodSpec(gk schema.GroupKind, fields map[string]any) (*corev1.PodSpec, bool) {
-	tree, has := template(gk, fields)["spec"].(map[string]any)
-	spec := &corev1.PodSpec{}
-	if !has || kube.Convert(tree, spec) != nil {
+	written, spec := tree.MapAt(template(gk, fields), "spec"), &corev1.PodSpec{}
+	if written == nil || kube.Convert(written, spec) != nil {
 		return nil, false
 	}
 	return spec, true
@@ -41,12 +41,12 @@ func PodLabels(gk schema.GroupKind, fields map[string]any) map[string]string {
 // PodSelector returns a selector that covers a workload's pods, ReplicaSets and
 // revisions. It needs only the manifest, so watches can start before the write.
 func PodSelector(object *manifest.Object) *metav1.LabelSelector {
-	if object.ID().GroupKind() == jobKind && at(object.Object, "spec", "manualSelector") != true {
-		name := cmp.Or(PodLabels(jobKind, object.Object)["job-name"], object.GetName())
+	if object.ID().GroupKind() == builtin.Job && tree.At(object.Object, "spec", "manualSelector") != true {
+		name := cmp.Or(PodLabels(builtin.Job, object.Object)["job-name"], object.GetName())
 		return &metav1.LabelSelector{MatchLabels: map[string]string{"job-name": name}}
 	}
 	selector := &metav1.LabelSelector{}
-	if tree, has := at(object.Object, "spec", "selector").(map[string]any); !has || kube.Convert(tree, selector) != nil {
+	if written := tree.MapAt(object.Object, "spec", "selector"); written == nil || kube.Convert(written, selector) != nil {
 		return nil
 	}
 	return selector
@@ -55,14 +55,14 @@ func PodSelector(object *manifest.Object) *metav1.LabelSelector {
 // MountedClaims returns the claims that an object keeps mounted once it is up.
 func MountedClaims(object *manifest.Object) []manifest.ID {
 	gk := object.ID().GroupKind()
-	if kinds[gk].Role != Workload || RunsOnce(gk, object.Object) || at(object.Object, "spec", "replicas") == int64(0) {
+	if kinds[gk].Role != Workload || RunsOnce(gk, object.Object) || tree.At(object.Object, "spec", "replicas") == int64(0) {
 		return nil
 	}
 	var claims []manifest.ID
-	volumes, _ := at(template(gk, object.Object), "spec", "volumes").([]any)
+	volumes := tree.ListAt(template(gk, object.Object), "spec", "volumes")
 	for _, volume := range volumes {
-		if name, is := at(volume, "persistentVolumeClaim", "claimName").(string); is {
-			claims = append(claims, manifest.ID{Kind: claimKind.Kind, Namespace: object.GetNamespace(), Name: name})
+		if name, is := tree.At(volume, "persistentVolumeClaim", "claimName").(string); is {
+			claims = append(claims, manifest.IDOf(builtin.Claim, object.GetNamespace(), name))
 		}
 	}
 	return claims
@@ -71,9 +71,9 @@ func MountedClaims(object *manifest.Object) []manifest.ID {
 // Uses returns the objects that a pod refers to, each once.
 func Uses(namespace string, spec *corev1.PodSpec) []manifest.ID {
 	u := &uses{namespace: namespace}
-	u.local("ServiceAccount", cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount, "default"))
+	u.local(builtin.ServiceAccount, cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount, "default"))
 	for _, secret := range spec.ImagePullSecrets {
-		u.local("Secret", secret.Name)
+		u.local(builtin.Secret, secret.Name)
 	}
 	for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
 		u.environment(container.EnvFrom, container.Env)
@@ -84,8 +84,8 @@ func Uses(namespace string, spec *corev1.PodSpec) []manifest.ID {
 	for _, volume := range spec.Volumes {
 		u.volume(volume.VolumeSource)
 	}
-	u.add(manifest.ID{Group: "scheduling.k8s.io", Kind: "PriorityClass", Name: spec.PriorityClassName})
-	u.add(manifest.ID{Group: "node.k8s.io", Kind: "RuntimeClass", Name: valueOr(spec.RuntimeClassName, "")})
+	u.add(manifest.IDOf(builtin.PriorityClass, "", spec.PriorityClassName))
+	u.add(manifest.IDOf(builtin.RuntimeClass, "", valueOr(spec.RuntimeClassName, "")))
 	return u.ids
 }
 
@@ -100,36 +100,36 @@ func (u *uses) add(id manifest.ID) {
 	}
 }
 
-func (u *uses) local(kind, name string) {
-	u.add(manifest.ID{Kind: kind, Namespace: u.namespace, Name: name})
+func (u *uses) local(kind schema.GroupKind, name string) {
+	u.add(manifest.IDOf(kind, u.namespace, name))
 }
 
 func (u *uses) environment(sources []corev1.EnvFromSource, variables []corev1.EnvVar) {
 	for _, source := range sources {
-		u.local("ConfigMap", orZero(source.ConfigMapRef).Name)
-		u.local("Secret", orZero(source.SecretRef).Name)
+		u.local(builtin.ConfigMap, orZero(source.ConfigMapRef).Name)
+		u.local(builtin.Secret, orZero(source.SecretRef).Name)
 	}
 	for _, variable := range variables {
 		from := orZero(variable.ValueFrom)
-		u.local("ConfigMap", orZero(from.ConfigMapKeyRef).Name)
-		u.local("Secret", orZero(from.SecretKeyRef).Name)
+		u.local(builtin.ConfigMap, orZero(from.ConfigMapKeyRef).Name)
+		u.local(builtin.Secret, orZero(from.SecretKeyRef).Name)
 	}
 }
 
 func (u *uses) volume(v corev1.VolumeSource) {
-	u.local("ConfigMap", orZero(v.ConfigMap).Name)
-	u.local("Secret", orZero(v.Secret).SecretName)
-	u.local("Secret", orZero(v.AzureFile).SecretName)
-	u.local(claimKind.Kind, orZero(v.PersistentVolumeClaim).ClaimName)
+	u.local(builtin.ConfigMap, orZero(v.ConfigMap).Name)
+	u.local(builtin.Secret, orZero(v.Secret).SecretName)
+	u.local(builtin.Secret, orZero(v.AzureFile).SecretName)
+	u.local(builtin.Claim, orZero(v.PersistentVolumeClaim).ClaimName)
 	for _, source := range orZero(v.Projected).Sources {
-		u.local("ConfigMap", orZero(source.ConfigMap).Name)
-		u.local("Secret", orZero(source.Secret).Name)
+		u.local(builtin.ConfigMap, orZero(source.ConfigMap).Name)
+		u.local(builtin.Secret, orZero(source.Secret).Name)
 	}
 	for _, secret := range []*corev1.LocalObjectReference{
 		orZero(v.CSI).NodePublishSecretRef, orZero(v.ISCSI).SecretRef, orZero(v.FlexVolume).SecretRef,
 		orZero(v.CephFS).SecretRef, orZero(v.RBD).SecretRef,
 	} {
-		u.local("Secret", orZero(secret).Name)
+		u.local(builtin.Secret, orZero(secret).Name)
 	}
 }
 

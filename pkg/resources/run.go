@@ -6,13 +6,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/rollwatch/rollwatch/internal/builtin"
+	"github.com/rollwatch/rollwatch/internal/tree"
 	"github.com/rollwatch/rollwatch/pkg/kube"
 )
 
 // RunsOnce says whether an object is a Job, or a Pod that is meant to end.
 func RunsOnce(gk schema.GroupKind, fields map[string]any) bool {
-	policy := at(fields, "spec", "restartPolicy")
-	return gk == jobKind || gk == podKind && (policy == "Never" || policy == "OnFailure")
+	policy := tree.At(fields, "spec", "restartPolicy")
+	return gk == builtin.Job || gk == builtin.Pod && (policy == "Never" || policy == "OnFailure")
 }
 
 // RunState is how far a Job or run-once Pod has come.
@@ -36,9 +38,9 @@ func StateOfRun(gk schema.GroupKind, live *kube.Object) RunState {
 	if live == nil || live.Decode(&run) != nil {
 		return RunActive
 	}
-	holds := func(kind string) bool { return gk == jobKind && run.Status.Conditions.get(kind).isTrue() }
+	holds := func(kind string) bool { return gk == builtin.Job && run.Status.Conditions.get(kind).isTrue() }
 	switch {
-	case run.Status.Phase == corev1.PodFailed, holds("Failed"), holds("FailureTarget"), gk == podKind && failedButLingers(live):
+	case run.Status.Phase == corev1.PodFailed, holds("Failed"), holds("FailureTarget"), gk == builtin.Pod && failedButLingers(live):
 		return RunFailed
 	case run.Status.Phase == corev1.PodSucceeded, holds("Complete"):
 		return RunCompleted
@@ -59,7 +61,7 @@ func failedButLingers(live *kube.Object) bool {
 // endedByItself says whether a run that is being deleted had reached its own
 // end. A Pod's last state cannot show that: one that is told to stop may exit 0.
 func endedByItself(gk schema.GroupKind, live *kube.Object) bool {
-	interrupted := gk == podKind && valueOr(live.DeletionGracePeriodSeconds, 0) > 0
+	interrupted := gk == builtin.Pod && valueOr(live.DeletionGracePeriodSeconds, 0) > 0
 	return !interrupted && StateOfRun(gk, live) != RunActive
 }
 

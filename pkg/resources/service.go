@@ -7,6 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/rollwatch/rollwatch/internal/builtin"
+	"github.com/rollwatch/rollwatch/internal/tree"
 	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 )
@@ -29,8 +31,8 @@ func checkService(c *check, service *corev1.Service) Verdict {
 
 // ServiceSelector returns the selector of a Service that is expected to match pods, or nil.
 func ServiceSelector(object *manifest.Object) labels.Set {
-	if object.ID().GroupKind() != serviceKind || object.Settings.SkipEndpointValidation ||
-		at(object.Object, "spec", "type") == string(corev1.ServiceTypeExternalName) {
+	if object.ID().GroupKind() != builtin.Service || object.Settings.SkipEndpointValidation ||
+		tree.At(object.Object, "spec", "type") == string(corev1.ServiceTypeExternalName) {
 		return nil
 	}
 	if selector, _, _ := unstructured.NestedStringMap(object.Object, "spec", "selector"); len(selector) > 0 {
@@ -45,5 +47,5 @@ func AnyPod(namespace string, selector labels.Set) Lookup {
 }
 
 func isLoadBalancer(fields map[string]any) bool {
-	return at(fields, "spec", "type") == string(corev1.ServiceTypeLoadBalancer)
+	return tree.At(fields, "spec", "type") == string(corev1.ServiceTypeLoadBalancer)
 }

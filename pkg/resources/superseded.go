@@ -7,7 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rollwatch/rollwatch/pkg/manifest"
+	"github.com/rollwatch/rollwatch/internal/builtin"
+	"github.com/rollwatch/rollwatch/internal/tree"
 )
 
 // supersedingChange describes a template field that this run applied and that
@@ -18,17 +19,17 @@ func (c *check) supersedingChange() string {
 	if kinds[gk].Role != Workload {
 		return c.overwrittenSpec()
 	}
-	path, _ := manifest.PodTemplatePath(gk)
+	path, _ := builtin.PodTemplatePath(gk)
 	switch {
-	case gk == podKind && c.Live != c.Applied: // older servers keep no generation for pods
+	case gk == builtin.Pod && c.Live != c.Applied: // older servers keep no generation for pods
 		path = []string{"spec", "containers"}
 	case c.Live.Generation <= c.Applied.Generation:
 		return ""
 	}
-	name, applied, live := strings.Join(path, "."), at(c.Applied.Fields(), path...), at(c.Live.Fields(), path...)
-	change := firstChange(name, at(c.Manifest.Object, path...), applied, live)
+	name, applied, live := strings.Join(path, "."), tree.At(c.Applied.Fields(), path...), tree.At(c.Live.Fields(), path...)
+	change := firstChange(name, tree.At(c.Manifest.Object, path...), applied, live)
 	// A field that this run removed is in no manifest, so its return looks like an addition.
-	if change == "" && c.respecified() && !reflect.DeepEqual(live, applied) && reflect.DeepEqual(live, at(c.Before.Fields(), path...)) {
+	if change == "" && c.respecified() && !reflect.DeepEqual(live, applied) && reflect.DeepEqual(live, tree.At(c.Before.Fields(), path...)) {
 		return name + " back to what it was before this run"
 	}
 	return change
@@ -44,13 +45,13 @@ func firstChange(path string, ours, applied, live any) string {
 			if strings.HasSuffix(path, ".annotations") && strings.Contains(strings.ToLower(key), "restart") {
 				continue
 			}
-			if change := firstChange(path+"."+key, ours[key], at(applied, key), at(live, key)); change != "" {
+			if change := firstChange(path+"."+key, ours[key], tree.At(applied, key), tree.At(live, key)); change != "" {
 				return change
 			}
 		}
 		return ""
 	case []any:
-		if len(ours) > 0 && at(ours[0], listKey(ours)) != nil {
+		if len(ours) > 0 && tree.At(ours[0], listKey(ours)) != nil {
 			return firstChangeByKey(path, ours, applied, live)
 		}
 	}
@@ -66,7 +67,7 @@ func firstChange(path string, ours, applied, live any) string {
 // listKey returns the field that tells a list's items apart.
 func listKey(items []any) string {
 	for _, key := range []string{"mountPath", "containerPort"} {
-		if at(items[0], key) != nil {
+		if tree.At(items[0], key) != nil {
 			return key
 		}
 	}
@@ -76,11 +77,11 @@ func listKey(items []any) string {
 func firstChangeByKey(path string, ours []any, applied, live any) string {
 	key := listKey(ours)
 	for _, item := range ours {
-		name := fmt.Sprint(at(item, key))
+		name := fmt.Sprint(tree.At(item, key))
 		find := func(list any) any {
 			items, _ := list.([]any)
 			for _, other := range items {
-				if fmt.Sprint(at(other, key)) == name {
+				if fmt.Sprint(tree.At(other, key)) == name {
 					return other
 				}
 			}
@@ -101,13 +102,4 @@ func grew(applied, live any) bool {
 		_, isObject := item.(map[string]any)
 		return !isObject || !slices.ContainsFunc(after, func(other any) bool { return reflect.DeepEqual(item, other) })
 	})
-}
-
-// at returns the value at a path in a tree of fields, or nil.
-func at(tree any, path ...string) any {
-	for _, key := range path {
-		fields, _ := tree.(map[string]any)
-		tree = fields[key]
-	}
-	return tree
 }

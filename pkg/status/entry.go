@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/rollwatch/rollwatch/internal/builtin"
 	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 	"github.com/rollwatch/rollwatch/pkg/report"
@@ -115,7 +116,7 @@ func (t *Tracker) observe(e *entry, object *kube.Object, fate resources.Fate) {
 	e.live, e.fate = object, fate
 	t.mark(e)
 	pod := &corev1.Pod{}
-	if e.id.GroupKind() != kube.Pods.GroupKind() || object.Decode(pod) != nil {
+	if e.id.GroupKind() != builtin.Pod || object.Decode(pod) != nil {
 		return
 	}
 	if now := t.now(); e.self.Pod == nil && e.before != nil && e.before.UID == object.UID {

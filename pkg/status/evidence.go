@@ -14,7 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/rollwatch/rollwatch/pkg/kube"
+	"github.com/rollwatch/rollwatch/internal/builtin"
 	"github.com/rollwatch/rollwatch/pkg/report"
 	"github.com/rollwatch/rollwatch/pkg/resources"
 )
@@ -201,10 +201,10 @@ func (t *Tracker) more(e *entry, culprit *resources.Culprit) []string {
 		words = append(words, "-n", e.id.Namespace)
 	}
 	switch {
-	case culprit == nil && kube.BuiltIn(e.id.Group):
+	case culprit == nil && builtin.HasGroup(e.id.Group):
 		return append(words, "describe", strings.ToLower(e.id.Kind), e.id.Name)
 	case culprit == nil:
-		return append(words, "describe", e.Resource.Plural+"."+e.id.Group, e.id.Name)
+		return append(words, "describe", e.Resource.CRDName(), e.id.Name)
 	case culprit.Container == "":
 		return append(words, "describe", "pod", culprit.Pod.Name)
 	case restarts(culprit):

@@ -3,6 +3,7 @@ package status
 import (
 	"time"
 
+	"github.com/rollwatch/rollwatch/internal/builtin"
 	"github.com/rollwatch/rollwatch/pkg/report"
 	"github.com/rollwatch/rollwatch/pkg/resources"
 )
@@ -18,7 +19,7 @@ func (t *Tracker) mayHold(e *entry) bool {
 func (t *Tracker) hold(e *entry) {
 	t.held.add(e)
 	e.succeededAt = time.Now()
-	if e.live.Generation == e.applied.Generation && e.id.Kind != "Pod" {
+	if e.live.Generation == e.applied.Generation && !e.Resource.Is(builtin.Pod) {
 		e.applied = e.live // the same spec, in the copy that the watch keeps anyway
 	}
 }

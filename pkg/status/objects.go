@@ -3,8 +3,8 @@ package status
 import (
 	"time"
 
+	"github.com/rollwatch/rollwatch/internal/builtin"
 	"github.com/rollwatch/rollwatch/pkg/kube"
-	"github.com/rollwatch/rollwatch/pkg/manifest"
 	"github.com/rollwatch/rollwatch/pkg/resources"
 )
 
@@ -42,7 +42,7 @@ func (t *Tracker) coverObjects(targets []Target) {
 		c := t.feeds.collections[ref]
 		c.names += len(group)
 		// A namespace may hold thousands of pods, and bare ones are few.
-		if c.wide == nil && c.names > fewNames && ref.Resource.GroupKind() != kube.Pods.GroupKind() {
+		if c.wide == nil && c.names > fewNames && ref.Resource.GroupKind() != builtin.Pod {
 			c.wide = t.objectFeed(ref, kube.Selector{})
 		}
 		for _, target := range group {
@@ -62,7 +62,7 @@ func (t *Tracker) coverObjects(targets []Target) {
 func (t *Tracker) objectFeed(ref kube.Ref, selector kube.Selector) *feed {
 	var f *feed
 	see := func(object *kube.Object, fate resources.Fate) {
-		id := manifest.ID{Group: ref.Resource.Group, Kind: ref.Resource.Kind, Namespace: ref.Namespace, Name: object.Name}
+		id := ref.Resource.At(ref.Namespace, object.Name).ID()
 		w := t.feeds.objects[id]
 		if w == nil || w.feed != f {
 			return

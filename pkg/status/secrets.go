@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/rollwatch/rollwatch/internal/builtin"
 	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 	"github.com/rollwatch/rollwatch/pkg/report"
@@ -29,7 +30,7 @@ func (t *Tracker) mayShowLog(ctx context.Context, pod *corev1.Pod) bool {
 	var reads []*secretRead
 	t.locked(func() {
 		for _, id := range resources.Uses(pod.Namespace, &pod.Spec) {
-			if id.GroupKind() == kube.Secrets.GroupKind() {
+			if id.GroupKind() == builtin.Secret {
 				reads = append(reads, t.readSecretOnce(id))
 			}
 		}

@@ -6,6 +6,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
+
+	"github.com/rollwatch/rollwatch/internal/fieldset"
+	"github.com/rollwatch/rollwatch/internal/tree"
 )
 
 func fromYAML[T any](t *testing.T, text string) (value T) {
@@ -18,22 +21,6 @@ func fromYAML[T any](t *testing.T, text string) (value T) {
 		t.Fatal(err)
 	}
 	return value
-}
-
-func TestFieldSetSubtract(t *testing.T) {
-	for _, c := range []struct{ name, from, take, want string }{
-		{"a leaf", `{a: {b: {}, c: {}}}`, `{a: {b: {}}}`, `{a: {c: {}}}`},
-		{"with all below it", `{a: {b: {c: {}}}, d: {}}`, `{a: {}}`, `{d: {}}`},
-		{"and its emptied parent", `{a: {b: {}}}`, `{a: {b: {}}}`, `{}`},
-		{"not from a value owned whole", `{a: {}}`, `{a: {b: {}}}`, `{a: {}}`},
-		{"something absent", `{a: {}}`, `{b: {c: {}}}`, `{a: {}}`},
-	} {
-		got := fromYAML[fieldSet](t, c.from)
-		got.subtract(fromYAML[fieldSet](t, c.take))
-		if diff := cmp.Diff(fromYAML[fieldSet](t, c.want), got); diff != "" {
-			t.Errorf("%s:\n%s", c.name, diff)
-		}
-	}
 }
 
 func TestProofThatNothingWouldChange(t *testing.T) {
@@ -56,7 +43,7 @@ func TestProofThatNothingWouldChange(t *testing.T) {
 		{name: "reordered items", owned: twoItems, body: `{l: [{name: a}, {name: b}]}`, live: `{l: [{name: b}, {name: a}]}`},
 	} {
 		p := proof{compareValues: true, builtIn: !c.custom}
-		if got := p.holds(fromYAML[fieldSet](t, c.owned), fromYAML[tree](t, c.body), fromYAML[tree](t, c.live)); got != c.want {
+		if got := p.holds(fromYAML[fieldset.Set](t, c.owned), fromYAML[tree.Map](t, c.body), fromYAML[tree.Map](t, c.live)); got != c.want {
 			t.Errorf("%s: got %t", c.name, got)
 		}
 	}
@@ -71,8 +58,8 @@ func TestDisplacedAlternatives(t *testing.T) {
 		{"the same choice", `{env: [{name: A, value: x}]}`, `{env: [{name: A, value: z}]}`, `null`},
 		{"no choice", `{env: [{name: A}]}`, `{env: [{name: A, value: z}]}`, `null`},
 	} {
-		got := displacedIn("", fromYAML[tree](t, c.body), fromYAML[tree](t, c.live))
-		if diff := cmp.Diff(fromYAML[fieldSet](t, c.want), got); diff != "" {
+		got := displacedIn("", fromYAML[tree.Map](t, c.body), fromYAML[tree.Map](t, c.live))
+		if diff := cmp.Diff(fromYAML[fieldset.Set](t, c.want), got); diff != "" {
 			t.Errorf("%s:\n%s", c.name, diff)
 		}
 	}
