@@ -32,7 +32,7 @@ func (w *Writer) Check(ctx context.Context, steps iter.Seq[*plan.Step], pending 
 		err := w.patiently(ctx, step, func() error {
 			err := w.check(ctx, step)
 			switch {
-			case says(err, "does not support dry run"):
+			case kube.Says(err, "does not support dry run"):
 				step.Unchecked()
 				w.Emit(report.Notice{Level: report.Info, ID: step.ID(), Message: "Not checked beforehand: " + explain(step.Resource, err)})
 			case err != nil && pending.Explains(step, err):
@@ -108,7 +108,7 @@ func (w *Writer) checkSchema(ctx context.Context, step *plan.Step) error {
 	if step.Verbatim || step.AppliedBefore() {
 		return nil
 	}
-	if _, err := w.Client.Apply(ctx, step.Ref(), step.Body(), dryRun); says(err, "failed to create typed patch object") {
+	if _, err := w.Client.Apply(ctx, step.Ref(), step.Body(), dryRun); kube.Says(err, "failed to create typed patch object") {
 		return err
 	}
 	return nil // any other refusal may be about the merge with the live object
@@ -120,7 +120,7 @@ func (w *Writer) checkRecreation(ctx context.Context, step *plan.Step, immutable
 	// The server validates a creation fully before it finds the name taken.
 	// Quota is the exception: the live object still counts against it.
 	_, err := w.Client.Create(ctx, step.Ref(), step.Replacement(), dryRun)
-	if err != nil && !apierrors.IsAlreadyExists(err) && !says(err, "exceeded quota") {
+	if err != nil && !apierrors.IsAlreadyExists(err) && !kube.Says(err, "exceeded quota") {
 		return err
 	}
 	var fresh *kube.Object
@@ -202,7 +202,7 @@ func (w *Writer) CheckRemovals(ctx context.Context, removals []plan.Removal) err
 			return nil
 		}
 		_, err := w.Client.Delete(ctx, removal.Ref(), removal.Live.UID, metav1.DeletePropagationBackground, dryRun)
-		if kube.WebhookUnreachable(err) || says(err, "does not support dry run") {
+		if kube.WebhookUnreachable(err) || kube.Says(err, "does not support dry run") {
 			return nil
 		}
 		return refusal(manifest.Problem{ID: removal.ID, Message: "it cannot be deleted: "}, removal.Resource, err)

@@ -70,8 +70,3 @@ func describeCauses(causes []metav1.StatusCause) string {
 	}
 	return strings.Join(parts, "; ")
 }
-
-func says(err error, words string) bool {
-	status, _ := kube.Status(err)
-	return strings.Contains(status.Message, words)
-}

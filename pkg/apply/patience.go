@@ -56,11 +56,11 @@ func (w *Writer) patienceWith(step *plan.Step, err error) time.Duration {
 		return w.Patience
 	case kube.Denied(err):
 		return 0
-	case says(err, `serviceaccount "default" not found`), says(err, "status unknown for quota"), step.NewKind && apierrors.IsNotFound(err):
+	case kube.Says(err, `serviceaccount "default" not found`, "status unknown for quota"), step.NewKind && apierrors.IsNotFound(err):
 		return controllerLag
 	case apierrors.IsConflict(err): // a quota's counter, or the object under a takeover, moved
 		return controllerLag
-	case step.Refusal != nil && !says(err, " cannot "), says(err, "error looking up service account"):
+	case step.Refusal != nil && !kube.Says(err, " cannot "), kube.Says(err, "error looking up service account"):
 		return cacheLag
 	}
 	return 0

@@ -2,7 +2,6 @@ package deploy
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"slices"
@@ -122,12 +121,7 @@ func (r *run) hideSecrets(objects []*manifest.Object) {
 	var values []string
 	for _, object := range objects {
 		if object.ID().GroupKind() == builtin.Secret {
-			data, _ := object.Object["data"].(map[string]any)
-			for _, encoded := range data {
-				text, _ := encoded.(string)
-				value, _ := base64.StdEncoding.DecodeString(text) // checked when it was read
-				values = append(values, string(value))
-			}
+			values = append(values, manifest.SecretValues(object.Object)...)
 		}
 	}
 	r.emit(report.SecretsRead{Values: values})
@@ -137,11 +131,8 @@ func (r *run) hideSecrets(objects []*manifest.Object) {
 func (r *run) hideLiveSecrets(checked *plan.Plan) {
 	var values []string
 	for step := range checked.Steps() {
-		var secret corev1.Secret
-		if step.Resource == kube.Secrets && step.Live != nil && step.Writes() && step.Live.Decode(&secret) == nil {
-			for _, value := range secret.Data {
-				values = append(values, string(value))
-			}
+		if step.Resource == kube.Secrets && step.Live != nil && step.Writes() {
+			values = append(values, manifest.SecretValues(step.Live.Fields())...)
 		}
 	}
 	r.emit(report.SecretsRead{Values: values})

@@ -35,7 +35,7 @@ func Secrets(file manifest.File, keys map[string][]byte, labels map[string]strin
 		source := manifest.Source{File: file.Path}
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			// Its message quotes the input.
-			source.Line, err = lineAt(file.Data, int(syntax.Offset)-1), errors.New("invalid JSON")
+			source.Line, err = manifest.LineAt(file.Data, int(syntax.Offset)-1), errors.New("invalid JSON")
 		}
 		return nil, manifest.Problems{{Source: source, Message: err.Error()}}
 	}
@@ -123,11 +123,7 @@ func newSecret(name string, written json.RawMessage, labels map[string]string, s
 func lineOfEntry(data []byte, name string) int {
 	start := max(0, bytes.Index(data, []byte(`"kubernetes_secrets"`)))
 	if offset := bytes.Index(data[start:], []byte(`"`+name+`"`)); offset >= 0 {
-		return lineAt(data, start+offset)
+		return manifest.LineAt(data, start+offset)
 	}
 	return 0
-}
-
-func lineAt(data []byte, offset int) int {
-	return 1 + bytes.Count(data[:max(0, min(offset, len(data)))], []byte("\n"))
 }

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -114,27 +113,4 @@ func (c creation) replay(ctx context.Context, r request) (added *Object, err err
 			added = object
 		}
 	}
-}
-
-// versions holds the newest resourceVersion seen of each collection.
-type versions struct {
-	mu     sync.Mutex
-	newest map[Ref]uint64
-}
-
-func (v *versions) see(ref Ref, version string) {
-	number, _ := strconv.ParseUint(version, 10, 64) // anything else counts as unknown
-	collection := ref.Collection()
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.newest == nil {
-		v.newest = map[Ref]uint64{}
-	}
-	v.newest[collection] = max(v.newest[collection], number)
-}
-
-func (v *versions) latest(ref Ref) uint64 {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	return v.newest[ref.Collection()]
 }

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/rollwatch/rollwatch/pkg/report"
 )
@@ -195,49 +194,4 @@ func Pause(ctx context.Context, d time.Duration) error {
 func hopeless(err error) bool {
 	var certificate *tls.CertificateVerificationError
 	return errors.As(err, &certificate) || strings.Contains(err.Error(), "getting credentials")
-}
-
-// Transient says whether the same request may get a different answer because
-// the fault is in the server or on the way to it.
-func Transient(err error) bool {
-	status, answered := Status(err)
-	if !answered {
-		return true
-	}
-	switch status.Code {
-	case http.StatusUnauthorized, http.StatusRequestTimeout, http.StatusTooManyRequests:
-		return !Denied(err)
-	case http.StatusForbidden:
-		return strings.Contains(status.Message, "not yet ready to handle request")
-	case http.StatusInternalServerError:
-		// The server also answers 500 to objects that it can never accept.
-		return !Denied(err) && !WebhookUnreachable(err) && !containsAny(status.Message,
-			"typed patch object", "typed live object", "failed to convert", "failed to merge", "failed to prune",
-			"request is too large", "larger than max", "Too long", "failed to allocate", "returned invalid")
-	}
-	return status.Code >= http.StatusBadGateway && !Denied(err)
-}
-
-// WebhookUnreachable says whether a request failed because a webhook did not answer.
-func WebhookUnreachable(err error) bool {
-	status, _ := Status(err)
-	return !Denied(err) && containsAny(status.Message, "failed calling webhook", "conversion webhook for")
-}
-
-// Status returns the server's answer inside an error, if there is one.
-func Status(err error) (metav1.Status, bool) {
-	var refusal apierrors.APIStatus
-	if !errors.As(err, &refusal) {
-		return metav1.Status{}, false
-	}
-	return refusal.Status(), true
-}
-
-func containsAny(text string, parts ...string) bool {
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			return true
-		}
-	}
-	return false
 }

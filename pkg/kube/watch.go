@@ -77,8 +77,7 @@ func (w *watcher[T]) follow(ctx context.Context) error {
 				continue
 			}
 		}
-		status, _ := Status(err)
-		if expired(err) || errors.Is(err, errSilent) || containsAny(status.Message, "Too large resource version") {
+		if expired(err) || errors.Is(err, errSilent) || Says(err, "Too large resource version") {
 			return errRelist
 		}
 		if err := retries.wait(ctx, err); err != nil {

@@ -9,15 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// denial is how an admission webhook's or policy's own words are introduced.
-var denial = regexp.MustCompile(`admission webhook "[^"]*" denied the request|ValidatingAdmissionPolicy '[^']*' (with binding '[^']*' )?denied request`)
-
-// Denied says whether an admission webhook or policy refused the request.
-func Denied(err error) bool {
-	status, _ := Status(err)
-	return denial.MatchString(status.Message)
-}
-
 // Parts of a server message that are known to hold names but no values.
 var valueFree = []*regexp.Regexp{
 	regexp.MustCompile(`User "[^"]*" cannot \w+ resource "\w+" in API group "[^"]*"( in the namespace "[^"]*")?`),

@@ -68,8 +68,7 @@ func (c *Client) Delete(ctx context.Context, ref Ref, uid types.UID, propagation
 		body.DryRun = []string{metav1.DryRunAll} // with a body, the server ignores the query
 	}
 	answer, err := c.write(ctx, http.MethodDelete, ref, runtime.ContentTypeJSON, body, options)
-	status, _ := Status(err)
-	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) && containsAny(status.Message, "UID") {
+	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) && Says(err, "UID") {
 		return true, nil
 	}
 	return err == nil && answer.DeletionTimestamp == nil, err

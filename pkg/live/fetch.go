@@ -5,7 +5,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strconv"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -88,7 +87,7 @@ func (f *fetcher) keep(collection kube.Ref, objects []*kube.Object, version stri
 	f.add(collection, objects)
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.version = min(f.version, versionNumber(version))
+	f.version = min(f.version, kube.VersionNumber(version))
 }
 
 func (f *fetcher) add(collection kube.Ref, objects []*kube.Object) {
@@ -109,11 +108,6 @@ func (f *fetcher) missing(wanted []kube.Ref) []kube.Ref {
 		}
 	}
 	return missing
-}
-
-func versionNumber(version string) uint64 {
-	number, _ := strconv.ParseUint(version, 10, 64) // anything else counts as unknown
-	return number
 }
 
 // each works on all values concurrently, and stops at the first error.

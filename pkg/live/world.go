@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/rollwatch/rollwatch/internal/tree"
 	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 	"github.com/rollwatch/rollwatch/pkg/plan"
@@ -37,7 +37,7 @@ func (r Reader) World(ctx context.Context, items []plan.Item, owner release.Rele
 	})
 	group.Go(func() error { return r.checkNamespaces(groupCtx, items, owner, home) })
 	err := group.Wait()
-	if err == nil && version < versionNumber(world.Stored.Version()) {
+	if err == nil && version < kube.VersionNumber(world.Stored.Version()) {
 		// Another deploy may have ended between the reads, and the lock vouches only for what followed the record.
 		_, err = r.fill(ctx, world.Items, owner)
 	}
@@ -89,7 +89,7 @@ func (r Reader) Record(ctx context.Context, owner release.Release) (release.Stor
 func (r Reader) autoscalers(ctx context.Context, items []plan.Item) ([]*kube.Object, error) {
 	namespaces := map[string]bool{}
 	for _, item := range items {
-		if _, counted, _ := unstructured.NestedFieldNoCopy(item.Body(), "spec", "replicas"); counted && item.Resource.Namespaced {
+		if tree.At(item.Body(), "spec", "replicas") != nil && item.Resource.Namespaced {
 			namespaces[item.GetNamespace()] = true
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -78,8 +79,8 @@ func (b *objectBuilder) build() *Object {
 }
 
 var (
-	apiVersionPattern = pattern(`^([a-zA-Z0-9][a-zA-Z0-9.-]*/)?[a-zA-Z0-9][a-zA-Z0-9-]*$`)
-	kindPattern       = pattern(`^[a-zA-Z][a-zA-Z0-9-]*$`)
+	apiVersionPattern = regexp.MustCompile(`^([a-zA-Z0-9][a-zA-Z0-9.-]*/)?[a-zA-Z0-9][a-zA-Z0-9-]*$`)
+	kindPattern       = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9-]*$`)
 )
 
 // checkIdentity checks the fields that end up in a request's path.
@@ -89,7 +90,7 @@ func (b *objectBuilder) checkIdentity() {
 	case !ok:
 	case apiVersion == "":
 		b.fail("apiVersion is missing")
-	case !apiVersionPattern().MatchString(apiVersion):
+	case !apiVersionPattern.MatchString(apiVersion):
 		b.fail("apiVersion must be VERSION or GROUP/VERSION, such as v1 or apps/v1", "apiVersion")
 	case strings.HasPrefix(apiVersion, "kustomize.config.k8s.io/"):
 		b.fail(kustomizationMessage)
@@ -97,7 +98,7 @@ func (b *objectBuilder) checkIdentity() {
 	}
 	if kind, ok := b.identityField("kind"); ok && kind == "" {
 		b.fail("kind is missing")
-	} else if ok && !kindPattern().MatchString(kind) {
+	} else if ok && !kindPattern.MatchString(kind) {
 		b.fail("kind must be one word, such as Deployment", "kind")
 	}
 	if metadata := b.fields["metadata"]; metadata != nil && tree.MapAt(b.fields, "metadata") == nil {

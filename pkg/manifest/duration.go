@@ -3,15 +3,16 @@ package manifest
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
 )
 
 var (
-	isoDurationPattern = pattern(strings.ReplaceAll(
+	isoDurationPattern = regexp.MustCompile(strings.ReplaceAll(
 		`^p(?:(N)y)?(?:(N)m)?(?:(N)w)?(?:(N)d)?(?:t(?:(N)h)?(?:(N)m)?(?:(N)s)?)?$`, "N", `\d+(?:[.,]\d+)?`))
-	bareNumberPattern = pattern(`^\d+(\.\d+)?$`)
+	bareNumberPattern = regexp.MustCompile(`^\d+(\.\d+)?$`)
 )
 
 // isoUnits follows the groups of isoDurationPattern. Years and months are
@@ -24,7 +25,7 @@ var isoUnits = [...]time.Duration{
 // ParseDuration reads Go's durations (1h30m, 500ms) and ISO 8601's (PT5M, P1D), in any case.
 func ParseDuration(text string) (time.Duration, error) {
 	lower := strings.ToLower(strings.TrimSpace(text))
-	if bareNumberPattern().MatchString(lower) {
+	if bareNumberPattern.MatchString(lower) {
 		return 0, fmt.Errorf("%q has no unit; write %ss for seconds", text, lower)
 	}
 	if strings.HasPrefix(lower, "-") {
@@ -36,7 +37,7 @@ func ParseDuration(text string) (time.Duration, error) {
 	if !strings.HasPrefix(lower, "p") {
 		lower = "pt" + lower
 	}
-	parts := isoDurationPattern().FindStringSubmatch(lower)
+	parts := isoDurationPattern.FindStringSubmatch(lower)
 	if parts == nil || lower == "p" || strings.HasSuffix(lower, "t") {
 		return 0, fmt.Errorf("%q is not a duration; write one like 90s, 5m, 1h30m, PT5M or P1D", text)
 	}

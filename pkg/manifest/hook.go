@@ -7,15 +7,17 @@ import (
 	"strings"
 )
 
+// HookAnnotation makes an object a hook.
+const HookAnnotation = "helm.sh/hook"
+
 const (
-	hookAnnotation       = "helm.sh/hook"
 	hookWeightAnnotation = "helm.sh/hook-weight"
 	hookPolicyAnnotation = "helm.sh/hook-delete-policy"
 )
 
 // readHook leaves an object with a bad event a hook, so that it is never taken for an ordinary one.
 func (r *settingsReader) readHook() {
-	names := splitList(strings.ToLower(r.value(hookAnnotation)))
+	names := splitList(strings.ToLower(r.value(HookAnnotation)))
 	if len(names) == 0 {
 		return
 	}
@@ -23,7 +25,7 @@ func (r *settingsReader) readHook() {
 	r.settings.Hook = hook
 	for _, name := range names {
 		if event, err := parseHookEvent(name); err != nil {
-			r.fail(hookAnnotation, err.Error())
+			r.fail(HookAnnotation, err.Error())
 		} else if !slices.Contains(hook.Events, event) {
 			hook.Events = append(hook.Events, event)
 		}

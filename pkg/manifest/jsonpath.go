@@ -3,6 +3,7 @@ package manifest
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -24,11 +25,11 @@ type pathStep struct {
 }
 
 var (
-	filterPattern     = pattern(`\[\s*\?\(((?:"[^"]*"|'[^']*'|[^"')])*)\)\s*\]`)
-	testPattern       = pattern(`((?:"[^"]*"|'[^']*'|[^"'&|$])+)(&&|\|\||$)`)
-	quotedKeyPattern  = pattern(`\[\s*(?:"[^"]+"|'[^']+')\s*\]`)
-	straySpacePattern = pattern(`[^\\,]\s`)
-	specialPattern    = pattern(`\W`)
+	filterPattern     = regexp.MustCompile(`\[\s*\?\(((?:"[^"]*"|'[^']*'|[^"')])*)\)\s*\]`)
+	testPattern       = regexp.MustCompile(`((?:"[^"]*"|'[^']*'|[^"'&|$])+)(&&|\|\||$)`)
+	quotedKeyPattern  = regexp.MustCompile(`\[\s*(?:"[^"]+"|'[^']+')\s*\]`)
+	straySpacePattern = regexp.MustCompile(`[^\\,]\s`)
+	specialPattern    = regexp.MustCompile(`\W`)
 )
 
 func parseJSONPath(text string) (jsonPath, error) {
@@ -40,9 +41,9 @@ func parseJSONPath(text string) (jsonPath, error) {
 		rest = "." + rest
 	}
 	// client-go would split ['a.b'] at the dot.
-	rest = quotedKeyPattern().ReplaceAllStringFunc(rest, func(key string) string {
+	rest = quotedKeyPattern.ReplaceAllStringFunc(rest, func(key string) string {
 		key = strings.TrimSpace(key[1 : len(key)-1])
-		return "." + specialPattern().ReplaceAllString(key[1:len(key)-1], `\$0`)
+		return "." + specialPattern.ReplaceAllString(key[1:len(key)-1], `\$0`)
 	})
 	path := jsonPath{text: text}
 	for rest != "" {
@@ -57,13 +58,13 @@ func parseJSONPath(text string) (jsonPath, error) {
 
 func parseStep(text string) (step pathStep, rest string, err error) {
 	fields := text
-	if at := filterPattern().FindStringSubmatchIndex(text); at != nil {
+	if at := filterPattern.FindStringSubmatchIndex(text); at != nil {
 		fields, rest = strings.TrimSuffix(text[:at[0]], "."), text[at[1]:]
 		if step.filter, err = parseFilter(text[at[2]:at[3]]); err != nil {
 			return step, "", err
 		}
 	}
-	if straySpacePattern().MatchString(fields) {
+	if straySpacePattern.MatchString(fields) {
 		return step, "", errors.New("it has a space outside a filter")
 	}
 	if fields != "" {
@@ -73,7 +74,7 @@ func parseStep(text string) (step pathStep, rest string, err error) {
 }
 
 func parseFilter(text string) ([][]*jsonpath.JSONPath, error) {
-	matches := testPattern().FindAllStringSubmatch(text, -1)
+	matches := testPattern.FindAllStringSubmatch(text, -1)
 	length := 0
 	alternatives := [][]*jsonpath.JSONPath{nil}
 	for _, match := range matches {

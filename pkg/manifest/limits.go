@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"bytes"
 	"fmt"
 	"sync/atomic"
 )
@@ -48,9 +47,4 @@ func estimateValues(text []byte) int {
 		}
 	}
 	return count
-}
-
-// lineAt returns the line, from 1, that holds the byte at offset.
-func lineAt(text []byte, offset int) int {
-	return 1 + bytes.Count(text[:min(offset, len(text))], []byte("\n"))
 }

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,7 +16,7 @@ type waitCondition struct {
 }
 
 // The groups are the path, the equals sign and the value.
-var waitRulePattern = pattern(`^(?:jsonpath=)?['"]?(\{(?:"[^"]*"|'[^']*'|[^"'}])*\})['"]?\s*(?:(=)\s*([^=].*))?$`)
+var waitRulePattern = regexp.MustCompile(`^(?:jsonpath=)?['"]?(\{(?:"[^"]*"|'[^']*'|[^"'}])*\})['"]?\s*(?:(=)\s*([^=].*))?$`)
 
 func parseWaitRules(text string) ([]condition, error) {
 	var conditions []condition
@@ -23,7 +24,7 @@ func parseWaitRules(text string) ([]condition, error) {
 		if line = strings.TrimSpace(line); line == "" {
 			continue
 		}
-		parts := waitRulePattern().FindStringSubmatch(line)
+		parts := waitRulePattern.FindStringSubmatch(line)
 		// A second path in the value means that two rules share a line.
 		if parts == nil || strings.Contains(parts[3], "{.") {
 			return nil, fmt.Errorf("%q is not a rule; write {.status.phase}=Ready or {.status.url}, one on each line", line)

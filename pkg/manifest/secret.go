@@ -4,6 +4,8 @@ import (
 	"encoding/base64"
 	"maps"
 	"slices"
+
+	"github.com/rollwatch/rollwatch/internal/tree"
 )
 
 // foldSecret moves stringData into data. The server would do the same, but it
@@ -31,4 +33,14 @@ func (b *objectBuilder) foldSecret() {
 		data[key] = base64.StdEncoding.EncodeToString([]byte(text))
 	}
 	delete(b.fields, "stringData")
+}
+
+// SecretValues returns the decoded data of a Secret, from the input or the cluster.
+func SecretValues(secret tree.Map) []string {
+	var values []string
+	for _, encoded := range tree.MapAt(secret, "data") {
+		value, _ := base64.StdEncoding.DecodeString(tree.TextAt(encoded)) // foldSecret or the server has checked it
+		values = append(values, string(value))
+	}
+	return values
 }

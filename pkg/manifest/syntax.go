@@ -5,33 +5,27 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	yamlv2 "go.yaml.in/yaml/v2"
 )
 
-// pattern compiles a regular expression on first use, which keeps start-up fast.
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
-
 var (
-	yamlErrorPattern    = pattern(`^yaml: (?:line (\d+): )?(.*)`)
-	unknownAliasPattern = pattern(`^unknown anchor '(.*)' referenced`)
+	yamlErrorPattern    = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+	unknownAliasPattern = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
 	// Errors of the parser proper count lines from 0; the scanner's count from 1.
-	parserErrorPattern = pattern(`^did not find expected (key|node content|'-'|',' or|<document start>)|^found undefined tag`)
+	parserErrorPattern = regexp.MustCompile(`^did not find expected (key|node content|'-'|',' or|<document start>)|^found undefined tag`)
 )
 
 // syntaxProblem turns the YAML library's error into one that has the right line and no source text.
 func (d document) syntaxProblem(err error) Problem {
 	line, message := splitYAMLError(err)
-	if alias := unknownAliasPattern().FindStringSubmatch(message); alias != nil {
-		line = lineAt(d.text, max(0, bytes.Index(d.text, []byte("*"+alias[1]))))
+	if alias := unknownAliasPattern.FindStringSubmatch(message); alias != nil {
+		line = LineAt(d.text, max(0, bytes.Index(d.text, []byte("*"+alias[1]))))
 		return d.problem(line, "invalid YAML: an alias has no anchor in this document; quote a value that starts with *")
 	}
 	switch message {
 	case "control characters are not allowed":
-		line = lineAt(d.text, max(0, bytes.IndexFunc(d.text, isControl)))
+		line = LineAt(d.text, max(0, bytes.IndexFunc(d.text, isControl)))
 	case "found unexpected end of stream":
 		message = "a quote is never closed"
 	case "could not find expected ':'":
@@ -40,11 +34,11 @@ func (d document) syntaxProblem(err error) Problem {
 		if v2Line, v2Message := splitYAMLError(yamlv2.Unmarshal(d.text, &struct{}{})); v2Message == message {
 			line = v2Line
 		}
-		if parserErrorPattern().MatchString(message) {
+		if parserErrorPattern.MatchString(message) {
 			line++
 		}
 	}
-	line = max(1, min(line, lineAt(d.text, len(d.text)-1)))
+	line = max(1, min(line, LineAt(d.text, len(d.text)-1)))
 	if problem, found := d.findPasteDamage(line); found {
 		return problem
 	}
@@ -75,7 +69,7 @@ func splitYAMLError(err error) (line int, message string) {
 	if err == nil {
 		return 0, ""
 	}
-	match := yamlErrorPattern().FindStringSubmatch(err.Error())
+	match := yamlErrorPattern.FindStringSubmatch(err.Error())
 	if match == nil {
 		return 0, "it cannot be parsed"
 	}

@@ -2,13 +2,14 @@ package manifest
 
 import (
 	"bytes"
+	"regexp"
 	"strings"
 )
 
 var (
 	// The groups are the indentation with any list dashes, the key, and the value.
-	linePattern     = pattern(`^([ -]*)([\w./"'-]+:(?:\s+|$))?(.*)`)
-	variablePattern = pattern(`\$(\{\w|\(\w|[A-Z_]{2})`)
+	linePattern     = regexp.MustCompile(`^([ -]*)([\w./"'-]+:(?:\s+|$))?(.*)`)
+	variablePattern = regexp.MustCompile(`\$(\{\w|\(\w|[A-Z_]{2})`)
 )
 
 // templateMessage explains a template marker in text, or returns "" if there is none.
@@ -18,7 +19,7 @@ func templateMessage(text string) string {
 		return "an unrendered ERB template; pipe it through `rollwatch render` first"
 	case strings.Contains(text, "{{"), strings.Contains(text, "{%"):
 		return "an unrendered Helm, Go or Jinja template; render it first, for example with `helm template`"
-	case strings.Contains(text, "$") && variablePattern().MatchString(text):
+	case strings.Contains(text, "$") && variablePattern.MatchString(text):
 		return "an unrendered template variable; substitute it first, for example with `envsubst`"
 	}
 	return ""
@@ -37,7 +38,7 @@ func (d document) findTemplate() (Problem, bool) {
 		if len(content) == 0 || content[0] == '#' || stringIndent != none && indent > stringIndent {
 			continue
 		}
-		parts := linePattern().FindSubmatch(bytes.TrimRight(line, "\r\n"))
+		parts := linePattern.FindSubmatch(bytes.TrimRight(line, "\r\n"))
 		hasKey, value := len(parts[2]) > 0, string(parts[3])
 		if message := templateMessage(value[:min(3, len(value))]); message != "" && !strings.ContainsAny(value[:1], `"'#`) {
 			// A variable is valid YAML as a value, so there it is not what broke the document.

@@ -68,3 +68,8 @@ func fileProblem(path string, err error) Problem {
 	}
 	return Problem{Source: Source{File: path}, Message: err.Error()}
 }
+
+// LineAt returns the line, from 1, that holds the byte at offset.
+func LineAt(text []byte, offset int) int {
+	return 1 + bytes.Count(text[:max(0, min(offset, len(text)))], []byte("\n"))
+}

@@ -117,7 +117,7 @@ func parseKeep(s *Settings, value string, _ target) (err error) {
 func parseDependsOn(s *Settings, value string, _ target) error {
 	for _, item := range splitList(value) {
 		kind, name, _ := strings.Cut(item, "/")
-		if !kindPattern().MatchString(kind) || name == "" || strings.ContainsAny(name, "/ \t") {
+		if !kindPattern.MatchString(kind) || name == "" || strings.ContainsAny(name, "/ \t") {
 			return fmt.Errorf("%q is not Kind/name; separate several with commas", item)
 		}
 		s.DependsOn = append(s.DependsOn, Reference{Kind: kind, Name: name})

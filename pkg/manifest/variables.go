@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/rollwatch/rollwatch/internal/tree"
 )
 
 // dropOverriddenVariables keeps the last of a container's variables that share
@@ -13,15 +15,15 @@ func (b *objectBuilder) dropOverriddenVariables(container map[string]any, path [
 	variables, _ := container["env"].([]any)
 	last := map[string]int{}
 	for i, variable := range variables {
-		last[variableText(variable, "name")] = i
+		last[tree.TextAt(variable, "name")] = i
 	}
 	if len(last) == len(variables) {
 		return
 	}
 	var kept []any
 	for i, variable := range variables {
-		name := variableText(variable, "name")
-		expands := func(later any) bool { return strings.Contains(variableText(later, "value"), "$("+name+")") }
+		name := tree.TextAt(variable, "name")
+		expands := func(later any) bool { return strings.Contains(tree.TextAt(later, "value"), "$("+name+")") }
 		// If the earlier value is expanded somewhere, dropping it would change the result.
 		if name == "" || last[name] == i || slices.ContainsFunc(variables[i+1:last[name]+1], expands) {
 			kept = append(kept, variable)
@@ -30,10 +32,4 @@ func (b *objectBuilder) dropOverriddenVariables(container map[string]any, path [
 		b.warn(fmt.Sprintf("container %q sets the variable %s more than once; the last one counts", container["name"], name), path...)
 	}
 	container["env"] = kept
-}
-
-func variableText(variable any, field string) string {
-	fields, _ := variable.(map[string]any)
-	text, _ := fields[field].(string)
-	return text
 }

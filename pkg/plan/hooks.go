@@ -10,8 +10,6 @@ import (
 	"github.com/rollwatch/rollwatch/pkg/report"
 )
 
-const hookAnnotation = "helm.sh/hook"
-
 // isUpgrade tells an upgrade from an install.
 func (b *builder) isUpgrade() bool {
 	if b.Stored.Object != nil {
@@ -117,5 +115,5 @@ func (s *Step) meetsDisposableLeftover() bool {
 	case s.Live == nil:
 		return s.Stale
 	}
-	return s.Live.Annotations[hookAnnotation] != "" && !keepRequested(s.Live)
+	return s.Live.Annotations[manifest.HookAnnotation] != "" && !keepRequested(s.Live)
 }

@@ -3,7 +3,6 @@ package plan
 import (
 	"iter"
 	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -60,8 +59,8 @@ func (p Pending) Blocks(step *Step) bool {
 
 // Explains says that a later write of this deploy may lift a refusal.
 func (p Pending) Explains(step *Step, err error) bool {
-	status, answered := kube.Status(err)
-	says := func(words string) bool { return strings.Contains(status.Message, words) }
+	_, answered := kube.Status(err)
+	says := func(words string) bool { return kube.Says(err, words) }
 	switch {
 	case !answered || says(" cannot ") && says("User ") || kube.Denied(err):
 		return false

@@ -35,7 +35,7 @@ func (b *builder) refusal(step *Step) string {
 	case step.Settings.Method == manifest.MethodCreate && step.Action == report.Updated && step.Event == "":
 		return "it exists with other contents, and its deploy method is create"
 	case step.hookDeletesLive() && !b.policy.Adopt &&
-		live.Annotations[hookAnnotation] == "" && live.Annotations[manifest.AppliedAnnotation] == "":
+		live.Annotations[manifest.HookAnnotation] == "" && live.Annotations[manifest.AppliedAnnotation] == "":
 		return "running this hook would delete a live " + step.Resource.Kind + " of that name which is not a hook; give --adopt to allow it"
 	}
 	return ""

@@ -13,9 +13,8 @@ import (
 	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 	"github.com/rollwatch/rollwatch/pkg/report"
+	"github.com/rollwatch/rollwatch/pkg/resources"
 )
-
-const taskContainer = "task-runner"
 
 // Task is a one-off pod made from a PodTemplate.
 type Task struct {
@@ -31,9 +30,9 @@ func (t Task) Plan(template *corev1.PodTemplate, awaited bool) (*Plan, error) {
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: kube.Pods.Kind},
 		ObjectMeta: template.Template.ObjectMeta, Spec: *template.Template.Spec.DeepCopy(),
 	}
-	i := slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == taskContainer })
+	i := slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == resources.TaskContainer })
 	if i < 0 {
-		return nil, fmt.Errorf("PodTemplate/%s has no container named %s", template.Name, taskContainer)
+		return nil, fmt.Errorf("PodTemplate/%s has no container named %s", template.Name, resources.TaskContainer)
 	}
 	container := &pod.Spec.Containers[i]
 	if len(t.Command) > 0 {

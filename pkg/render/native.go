@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
@@ -14,16 +13,12 @@ import (
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 )
 
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
-
 var (
-	variableTagPattern = pattern(`^<%=[ \t]*([a-z]\w*)[ \t]*(?:%>|-%>\n)`)
-	integerPattern     = pattern(`^(0|-?[1-9]\d*)$`)
+	variableTagPattern = regexp.MustCompile(`^<%=[ \t]*([a-z]\w*)[ \t]*(?:%>|-%>\n)`)
+	integerPattern     = regexp.MustCompile(`^(0|-?[1-9]\d*)$`)
 	// Plain scalars that Ruby's YAML takes for text. It has its own ideas about
 	// others, such as 1,000, 12:30, 0755 and :name.
-	plainTextPattern = pattern(`^([A-Za-z/][\w./:@+=, -]*|[1-9][0-9A-Za-z]*|\d+(\.\d+){2,}[\w-]*)$`)
+	plainTextPattern = regexp.MustCompile(`^([A-Za-z/][\w./:@+=, -]*|[1-9][0-9A-Za-z]*|\d+(\.\d+){2,}[\w-]*)$`)
 )
 
 // rubyKeywords can be bound, but do not read the variable.
@@ -61,10 +56,10 @@ func substitute(t *template, variables *bindings, currentSHA string) ([]byte, *m
 		}
 		output, rest = append(output, rest[:start]...), rest[start:]
 		needsRuby := func(why string) ([]byte, *manifest.Problem) {
-			line := countLines(t.Data[:len(t.Data)-len(rest)])
+			line := manifest.LineAt(t.Data, len(t.Data)-len(rest))
 			return nil, &manifest.Problem{Source: manifest.Source{File: t.Path, Line: line}, Message: why}
 		}
-		tag := variableTagPattern().FindSubmatch(rest)
+		tag := variableTagPattern.FindSubmatch(rest)
 		if tag == nil || slices.Contains(rubyKeywords, string(tag[1])) {
 			return needsRuby("this ERB does more than print a variable")
 		}
@@ -83,12 +78,12 @@ func substitute(t *template, variables *bindings, currentSHA string) ([]byte, *m
 	}
 }
 
-func countLines(text []byte) int { return 1 + bytes.Count(text, []byte("\n")) }
+func countLines(text []byte) int { return manifest.LineAt(text, len(text)) }
 
 // printedJSON returns what Ruby prints for a value, or nil if that is not certain.
 func printedJSON(value json.RawMessage) *string {
 	text := string(value)
-	if text == "true" || text == "false" || integerPattern().MatchString(text) {
+	if text == "true" || text == "false" || integerPattern.MatchString(text) {
 		return &text
 	}
 	// Null leaves the text empty. A replacement character may be Go's repair of half a surrogate pair.
@@ -104,9 +99,9 @@ func printedYAML(node *yaml.Node) *string {
 	switch text := node.Value; {
 	case node.Kind != yaml.ScalarNode || node.Style&yaml.TaggedStyle != 0:
 		return nil
-	case node.Style != 0, text == "", text == "true", text == "false", integerPattern().MatchString(text):
+	case node.Style != 0, text == "", text == "true", text == "false", integerPattern.MatchString(text):
 		return &text
-	case plainTextPattern().MatchString(text) && !isYAMLKeyword(text):
+	case plainTextPattern.MatchString(text) && !isYAMLKeyword(text):
 		return &text
 	}
 	return nil

@@ -25,7 +25,7 @@ func (c *check) lastCrash(pod Pod) (last time.Time) {
 		return last
 	}
 	for _, history := range pod.pasts {
-		last = latest(last, history.crashedAt)
+		last = Latest(last, history.crashedAt)
 	}
 	return last
 }
@@ -44,7 +44,7 @@ func (c *check) available(pod Pod, minReadySeconds int32) bool {
 			return false
 		}
 		if trial := c.trial(container); trial > 0 {
-			proven = latest(proven, pod.pasts[container.Name].started.Add(trial))
+			proven = Latest(proven, pod.pasts[container.Name].started.Add(trial))
 		}
 	}
 	if minReadySeconds > 0 && !c.reached(pod.readySince.Add(time.Duration(minReadySeconds)*time.Second)) {

@@ -5,7 +5,7 @@ func checkBudget(c *check, budget *conditioned) Verdict {
 	if allowed := budget.Status.Conditions.get("DisruptionAllowed"); allowed.isFalse() && allowed.Reason == "SyncFailed" {
 		v := waiting("%s", detailed("its controller cannot work it out", allowed.Message))
 		c.needs.Siblings = true
-		if !c.Siblings.Rolling && c.quietUntil(latest(c.since("SyncFailed"), c.Siblings.ReadyAt).Add(c.Waits.Grace)) {
+		if !c.Siblings.Rolling && c.quietUntil(Latest(c.since("SyncFailed"), c.Siblings.ReadyAt).Add(c.Waits.Grace)) {
 			v.State = Failed
 		}
 		return v.try("Check that the selector matches only pods whose controller can be scaled.")

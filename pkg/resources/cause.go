@@ -92,7 +92,7 @@ func (c *check) arrived(m *missing, complained time.Time) bool {
 	if m.suppliedBy(answer.Object) && !answer.Asked.Before(complained) {
 		return true
 	}
-	if next := latest(answer.Asked, c.since("absent")).Add(lookEvery); !answer.Unreadable && c.reached(next) {
+	if next := Latest(answer.Asked, c.since("absent")).Add(lookEvery); !answer.Unreadable && c.reached(next) {
 		c.lookUp(question, next)
 	}
 	return false

@@ -120,7 +120,7 @@ func TestLingeringSidecar(t *testing.T) {
 	runCases(t, "apiVersion: v1, kind: Pod, spec: {restartPolicy: Never, containers: [{name: app}]}", nil,
 		when("failed", Failed, failure, exits(3, "proxy")),
 		when("finished", Waiting, finish, exits(0, "proxy")),
-		when("the task goes on", Waiting, "", exits(3, taskContainer)),
+		when("the task goes on", Waiting, "", exits(3, TaskContainer)),
 		when("what failed was injected", Waiting, "", applied("spec: {containers: [{name: proxy}]}"), exits(3, "proxy")),
 	)
 	runCases(t, job, nil,

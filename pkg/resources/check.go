@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/rollwatch/rollwatch/internal/builtin"
+	"github.com/rollwatch/rollwatch/internal/tree"
 )
 
 // Check judges a resource of this kind.
@@ -92,7 +92,7 @@ func (c *check) quietUntil(moment time.Time) bool {
 	if !c.reached(moment) {
 		return false
 	}
-	c.asOf = latest(c.asOf, moment)
+	c.asOf = Latest(c.asOf, moment)
 	return true
 }
 
@@ -148,21 +148,16 @@ func (c *check) respecified() bool {
 	return c.Before != nil && c.Before.UID == c.Applied.UID && c.Before.Generation != c.Applied.Generation
 }
 
-func (c *check) declares(path ...string) bool {
-	value, _, _ := unstructured.NestedFieldNoCopy(c.Manifest.Object, path...)
-	return value != nil
-}
+func (c *check) declares(path ...string) bool { return tree.At(c.Manifest.Object, path...) != nil }
 
-func (c *check) declaresTrue(path ...string) bool {
-	value, _, _ := unstructured.NestedBool(c.Manifest.Object, path...)
-	return value
-}
+func (c *check) declaresTrue(path ...string) bool { return tree.At(c.Manifest.Object, path...) == true }
 
 func unobserved() Verdict { return waiting("its controller has not seen the change yet") }
 
 func unlisted() Verdict { return waiting("its pods have not been read yet") }
 
-func latest(first time.Time, others ...time.Time) time.Time {
+// Latest returns the last of some moments.
+func Latest(first time.Time, others ...time.Time) time.Time {
 	for _, other := range others {
 		if other.After(first) {
 			first = other

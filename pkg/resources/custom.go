@@ -97,7 +97,7 @@ func (c *check) byConditions(status customStatus, untouched bool) Verdict {
 	}
 	// Its controller may be one of this deploy's workloads, applied or not.
 	c.needs.Siblings = true
-	start := latest(c.AwaitedSince, c.Siblings.ReadyAt)
+	start := Latest(c.AwaitedSince, c.Siblings.ReadyAt)
 	if c.AwaitedSince.IsZero() || c.Siblings.Rolling || !c.quietUntil(start.Add(c.Waits.StatusWait)) {
 		v := waiting("no controller has given it a status yet")
 		v.Stuck = true

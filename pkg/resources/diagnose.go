@@ -194,7 +194,7 @@ func (c *check) diagnoseConfig(pod Pod, container container) cause {
 // withRetries dates a cause by the kubelet's events, as the status stays the same from try to try.
 func (c *check) withRetries(pod Pod, found cause) cause {
 	if event, seen := c.lastEvent(pod.UID, because("Failed")); seen {
-		found.reported, found.repeated = latest(found.reported, event.Seen), event.Seen.Sub(pod.Seen) > c.Waits.Grace/2
+		found.reported, found.repeated = Latest(found.reported, event.Seen), event.Seen.Sub(pod.Seen) > c.Waits.Grace/2
 	}
 	return found
 }

@@ -62,7 +62,7 @@ func (c *check) judge(v Verdict, r rollout) Verdict {
 		if !c.leaving(pod) {
 			total++
 		}
-		c.crashedAt = latest(c.crashedAt, c.lastCrash(pod))
+		c.crashedAt = Latest(c.crashedAt, c.lastCrash(pod))
 		if found, counts := c.causeAgainst(pod, r); counts {
 			consider(found, 1)
 		}
@@ -176,13 +176,13 @@ func (c *check) crashOutlook(found cause) outlook {
 }
 
 func (c *check) endOfCrashWait(found cause) time.Time {
-	return latest(found.past.limitReached, c.TrackedAt).Add(c.Waits.CrashWait)
+	return Latest(found.past.limitReached, c.TrackedAt).Add(c.Waits.CrashWait)
 }
 
 // dueAnotherStart says whether a container has not crashed since a sibling,
 // which it may have been missing, became ready.
 func (c *check) dueAnotherStart(found cause) bool {
-	ready := latest(c.Siblings.ReadyAt, c.Siblings.OperatedAt)
+	ready := Latest(c.Siblings.ReadyAt, c.Siblings.OperatedAt)
 	if found.severity != crashing || ready.IsZero() {
 		return false
 	}
@@ -195,20 +195,20 @@ func (c *check) dueAnotherStart(found cause) bool {
 func (c *check) healingOutlook(found cause) outlook {
 	c.warn("%s", found)
 	c.needs.Siblings = true
-	start := latest(c.since(found.what), c.Siblings.SuppliedAt)
+	start := Latest(c.since(found.what), c.Siblings.SuppliedAt)
 	due := start.Add(c.Waits.Grace)
 	if c.Siblings.Supplying || !c.quietUntil(due) {
 		return hindered
 	}
 	// The cluster is slow to try again, so its complaint may be out of date.
 	if found.missing == nil {
-		if found.repeated && found.reported.After(latest(c.TrackedAt, c.Siblings.SuppliedAt).Add(-reportLag)) {
+		if found.repeated && found.reported.After(Latest(c.TrackedAt, c.Siblings.SuppliedAt).Add(-reportLag)) {
 			return doomed
 		}
 		return hindered
 	}
 	stale := max(c.Waits.Grace, reportLag)
-	answer, answered := c.lookUp(Lookup{Ref: found.missing.ref}, latest(due, c.Now.Add(-stale)))
+	answer, answered := c.lookUp(Lookup{Ref: found.missing.ref}, Latest(due, c.Now.Add(-stale)))
 	switch {
 	case !answered:
 		return hindered

@@ -56,7 +56,7 @@ func (c *check) judgeLingering(v Verdict, pod Pod, final bool) Verdict {
 	v.Failing, v.Hint, v.Culprit = v.Message, lingerHint, &Culprit{Pod: pod.Pod, Container: l.ended.Name}
 	spec, _ := PodSpec(c.Resource.GroupKind(), c.Manifest.Object)
 	ours := spec != nil && slices.ContainsFunc(spec.Containers, func(declared corev1.Container) bool { return declared.Name == l.ended.Name })
-	if final && ours && l.running.Name != taskContainer {
+	if final && ours && l.running.Name != TaskContainer {
 		v.State, v.Hint = Failed, c.diagnoseContainer(pod, l.ended).hint
 		if c.Resource.GroupKind() == builtin.Pod {
 			v.ExitCode = &l.ended.State.Terminated.ExitCode

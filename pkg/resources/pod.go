@@ -6,8 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// taskContainer is the container that krane's run command starts.
-const taskContainer = "task-runner"
+// TaskContainer is the container that krane's run command starts.
+const TaskContainer = "task-runner"
 
 func checkPod(c *check) Verdict {
 	if len(c.Pods) == 0 {
@@ -53,7 +53,7 @@ func (c *check) podEnding(pod Pod) Verdict {
 		v.Culprit = &Culprit{Pod: pod.Pod, Container: container.Name}
 	}
 	task := slices.IndexFunc(all, func(c container) bool { return c.Name == mainContainer(pod.Pod) && c.State.Terminated != nil })
-	if task >= 0 && (decisive < 0 || all[task].Name == taskContainer) {
+	if task >= 0 && (decisive < 0 || all[task].Name == TaskContainer) {
 		decisive = task
 	}
 	if decisive >= 0 && runsOnce(pod.Pod) {
@@ -81,7 +81,7 @@ func (c *check) runsOldImage(pod Pod) bool {
 
 // mainContainer returns the container whose log and exit code stand for the pod's.
 func mainContainer(pod *corev1.Pod) string {
-	for _, name := range []string{taskContainer, pod.Annotations["kubectl.kubernetes.io/default-container"]} {
+	for _, name := range []string{TaskContainer, pod.Annotations["kubectl.kubernetes.io/default-container"]} {
 		if slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == name }) {
 			return name
 		}

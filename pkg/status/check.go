@@ -120,7 +120,7 @@ func (t *Tracker) confirmed(e *entry, s *resources.Snapshot, v resources.Verdict
 		if e.logs.owedSince.IsZero() {
 			e.logs.owedSince = s.Now
 		}
-		asOf = later(asOf, e.logs.owedSince)
+		asOf = resources.Latest(asOf, e.logs.owedSince)
 	}
 	witness := e.sources.witness()
 	return asOf.IsZero() || witness == nil || witness.freshSince(asOf)
@@ -199,11 +199,4 @@ func (t *Tracker) giveUp(e *entry, err error) {
 
 func cannotFollow(id manifest.ID, err error) error {
 	return fmt.Errorf("%s cannot be watched: %w", id, err)
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

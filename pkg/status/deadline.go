@@ -39,11 +39,11 @@ func (t *Tracker) patience(e *entry) time.Duration {
 func (t *Tracker) deadline(e *entry) time.Time {
 	switch {
 	case e.Settings.Timeout > 0:
-		return later(e.trackedAt, e.clock.reopenedAt).Add(e.Settings.Timeout)
+		return resources.Latest(e.trackedAt, e.clock.reopenedAt).Add(e.Settings.Timeout)
 	case e.clock.awaitedSince.IsZero() || t.options.Waits.Progress <= 0:
 		return time.Time{}
 	}
-	return later(e.clock.awaitedSince, e.clock.progressAt).Add(t.patience(e))
+	return resources.Latest(e.clock.awaitedSince, e.clock.progressAt).Add(t.patience(e))
 }
 
 // overdue says whether time is up, and which. It is not until everything has

@@ -64,9 +64,9 @@ func (e *events) byObject() map[types.UID][]resources.Event {
 }
 
 func lastOccurrence(event *corev1.Event) time.Time {
-	last := later(event.CreationTimestamp.Time, later(event.LastTimestamp.Time, event.EventTime.Time))
+	last := resources.Latest(event.CreationTimestamp.Time, event.LastTimestamp.Time, event.EventTime.Time)
 	if event.Series != nil {
-		return later(last, event.Series.LastObservedTime.Time)
+		return resources.Latest(last, event.Series.LastObservedTime.Time)
 	}
 	return last
 }

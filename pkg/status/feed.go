@@ -2,7 +2,6 @@ package status
 
 import (
 	"context"
-	"strconv"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -159,12 +158,10 @@ func (f *feed) await(ctx context.Context, since time.Time) error {
 	}
 }
 
-// newer compares two states of one kind. A version that is not a number, as
-// an aggregated API may have, leaves only the generation to go by.
+// newer compares two states of one kind. Without versions there is only the generation to go by.
 func newer(a, b metav1.Object) bool {
-	versionA, errA := strconv.ParseUint(a.GetResourceVersion(), 10, 64)
-	versionB, errB := strconv.ParseUint(b.GetResourceVersion(), 10, 64)
-	if errA != nil || errB != nil {
+	versionA, versionB := kube.VersionNumber(a.GetResourceVersion()), kube.VersionNumber(b.GetResourceVersion())
+	if versionA == 0 || versionB == 0 {
 		return a.GetUID() == b.GetUID() && a.GetGeneration() >= b.GetGeneration()
 	}
 	return versionA > versionB

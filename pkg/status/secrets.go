@@ -91,13 +91,5 @@ func (t *Tracker) secretValues(ctx context.Context, id manifest.ID) ([]string, e
 	if object == nil {
 		return nil, err
 	}
-	var secret corev1.Secret
-	if err := object.Decode(&secret); err != nil {
-		return nil, err
-	}
-	var values []string
-	for _, value := range secret.Data {
-		values = append(values, string(value))
-	}
-	return values, nil
+	return manifest.SecretValues(object.Fields()), nil
 }
