@@ -3,13 +3,10 @@ package apply
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"sync/atomic"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/rollwatch/rollwatch/pkg/kube"
@@ -28,15 +25,16 @@ var (
 type Ledger struct {
 	client  *kube.Client
 	release release.Release
-	stored  release.Stored
 	intent  func() release.Record
 	lease   time.Duration
 
 	turn       chan struct{} // one write to the record at a time
 	lock       release.Lock
-	current    *kube.Object // the record as last seen
-	sent, held bool         // the lock may have been taken; it is known to have been
-	failure    error        // why it can never be held again
+	current    *kube.Object    // the record's ConfigMap as last seen
+	recorded   *release.Record // and what it says; nil if that is not known
+	expected   *encoded
+	sent, held bool  // the lock may have been taken; it is known to have been
+	failure    error // why it can never be held again
 	safeUntil  atomic.Pointer[time.Time]
 	renewals   context.Context
 	stop       context.CancelFunc
@@ -46,8 +44,11 @@ type Ledger struct {
 // an intent in the same write.
 func NewLedger(client *kube.Client, owner release.Release, stored release.Stored, holder string, lease time.Duration, intent func() release.Record) *Ledger {
 	l := &Ledger{
-		client: client, release: owner, stored: stored, intent: intent, lease: lease, current: stored.Object,
+		client: client, release: owner, intent: intent, lease: lease, current: stored.Object,
 		turn: make(chan struct{}, 1), lock: release.Lock{Holder: holder, Token: rand.Text(), Seconds: lease.Seconds()},
+	}
+	if stored.Object != nil {
+		l.recorded = &stored.Record
 	}
 	l.renewals, l.stop = context.WithCancel(context.Background())
 	return l
@@ -81,17 +82,13 @@ func (l *Ledger) safe() bool {
 
 // renew takes or extends the lock.
 func (l *Ledger) renew(ctx context.Context) error {
-	var contents release.Contents
+	var intent *release.Record
 	if !l.held {
-		var err error
-		if contents, err = l.intent().Encode(); err != nil {
-			return err
-		}
+		intent = new(l.intent())
 	}
 	l.lock.Renewal++
-	l.sent = true
 	var sent time.Time
-	if err := l.save(ctx, contents, &l.lock, &sent); err != nil {
+	if err := l.save(ctx, intent, &l.lock, &sent); err != nil {
 		return err
 	}
 	// The last third of the lease is a margin for writes under way.
@@ -111,11 +108,7 @@ func (l *Ledger) Intend(ctx context.Context, intent release.Record) error {
 	if err := l.Hold(ctx); err != nil || !l.release.Named() {
 		return err
 	}
-	contents, err := intent.Encode()
-	if err != nil {
-		return err
-	}
-	return l.inTurn(ctx, func() error { return l.save(ctx, contents, release.LockOf(l.current), new(time.Time)) })
+	return l.inTurn(ctx, func() error { return l.save(ctx, &intent, release.LockOf(l.current), new(time.Time)) })
 }
 
 func (l *Ledger) keepRenewing(every time.Duration) {
@@ -129,14 +122,10 @@ func (l *Ledger) keepRenewing(every time.Duration) {
 // lock writes only if told to store a record that differs.
 func (l *Ledger) Close(ctx context.Context, final release.Record, evenUnlocked bool) error {
 	return l.end(ctx, func() error {
-		if !l.sent && (!evenUnlocked || l.current != nil && final.Equal(l.stored.Record)) {
+		if !l.sent && (!evenUnlocked || l.says(final)) {
 			return nil
 		}
-		contents, err := final.Encode()
-		if err != nil {
-			return err
-		}
-		return l.save(ctx, contents, nil, new(time.Time))
+		return l.save(ctx, &final, nil, new(time.Time))
 	})
 }
 
@@ -180,75 +169,4 @@ func (l *Ledger) inTurn(ctx context.Context, work func() error) error {
 		return l.failure
 	}
 	return work()
-}
-
-// save writes the record if nobody else has. A conflict with a write of our
-// own, whose answer was lost, is no reason to stop. It notes when it last sent.
-func (l *Ledger) save(ctx context.Context, contents release.Contents, lock *release.Lock, sent *time.Time) error {
-	retried := false
-	options := kube.WriteOptions{Urgent: true, Before: func(_ context.Context, retry bool) error {
-		*sent, retried = time.Now(), retried || retry
-		return nil
-	}}
-	for {
-		saved, err := l.send(ctx, contents, lock, options)
-		if err == nil {
-			l.current = saved
-			return nil
-		}
-		if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) && (!apierrors.IsNotFound(err) || l.current == nil) {
-			if _, refused := kube.Status(err); refused && !l.held && !errors.Is(err, kube.ErrOutOfSight) {
-				l.sent = false
-			}
-			return fmt.Errorf("cannot write the record of %s: %w", l.release, err)
-		}
-		found, err := l.client.GetUrgently(ctx, l.release.Ref())
-		if err != nil {
-			return err
-		}
-		switch holder := release.LockOf(found); {
-		case holder != nil && holder.Token == l.lock.Token:
-			l.current = found
-		case found == nil && l.current == nil: // the conflict was over a quota's counter
-		case lock == nil && retried:
-			return nil
-		default:
-			if l.failure = ErrOvertaken; l.held {
-				l.failure = ErrLockLost
-			}
-			l.safeUntil.Store(nil)
-			return l.failure
-		}
-	}
-}
-
-// recordBody serves as a whole ConfigMap and as a merge patch.
-type recordBody struct {
-	metav1.TypeMeta
-	Metadata struct {
-		Name            string             `json:"name"`
-		ResourceVersion string             `json:"resourceVersion,omitempty"`
-		Labels          map[string]string  `json:"labels"`
-		Annotations     map[string]*string `json:"annotations,omitempty"` // null removes one
-	} `json:"metadata"`
-	release.Contents
-}
-
-func (l *Ledger) send(ctx context.Context, contents release.Contents, lock *release.Lock, options kube.WriteOptions) (*kube.Object, error) {
-	body := recordBody{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: kube.ConfigMaps.Kind}, Contents: contents}
-	body.Metadata.Name, body.Metadata.Labels = l.release.Ref().Name, map[string]string{release.RecordLabel: l.release.Name}
-	if lock != nil {
-		text, err := json.Marshal(lock)
-		if err != nil {
-			return nil, err
-		}
-		body.Metadata.Annotations = map[string]*string{release.LockAnnotation: new(string(text))}
-	} else if l.current != nil {
-		body.Metadata.Annotations = map[string]*string{release.LockAnnotation: nil}
-	}
-	if l.current == nil {
-		return l.client.Create(ctx, l.release.Ref(), body, options)
-	}
-	body.Metadata.ResourceVersion = l.current.ResourceVersion
-	return l.client.Merge(ctx, l.release.Ref(), body, options)
 }

@@ -45,10 +45,10 @@ func (r *run) check(ctx context.Context, world plan.World) (checked *plan.Plan, 
 		r.hideLiveSecrets(checked)
 		// The dry runs are independent of what is pruned, so they share a round trip.
 		pruneErr := make(chan error)
-		leaving, rolls := plan.Leaving(world, checked), checked.Writes()
+		rolls := checked.Writes()
 		go func() {
 			var err error
-			removals, err = r.checkPrune(ctx, world, leaving, rolls)
+			removals, err = r.checkPrune(ctx, world, checked.Leaving, rolls)
 			pruneErr <- err
 		}()
 		invalid := r.writer.Check(ctx, checked.Steps(), plan.NewPending(checked, checked.Steps()))
@@ -61,7 +61,8 @@ func (r *run) check(ctx context.Context, world plan.World) (checked *plan.Plan, 
 // deploy carries out a checked plan under the release's lock.
 func (r *run) deploy(ctx context.Context, world plan.World, checked *plan.Plan) error {
 	ledger := r.openLedger(world, checked)
-	err := r.rollOut(ctx, checked)
+	succeeded := func() release.Record { return plan.Succeeded(world, checked, r.writer.Journal()) }
+	err := r.rollOutAnd(ctx, checked, func() { ledger.Expect(ctx, succeeded()) })
 	if errors.Is(err, apply.ErrOvertaken) && checked.Writes() {
 		return errReplan
 	}
@@ -73,8 +74,8 @@ func (r *run) deploy(ctx context.Context, world plan.World, checked *plan.Plan) 
 	}
 	r.adviseOnHelm(world)
 	// A failed prune is not rolled back: what the old version needs may be gone.
-	err = r.afterDeadline(r.prune(ctx, world, checked))
-	return r.closeLedger(ctx, ledger, plan.Succeeded(world, checked, r.writer.Journal()), err)
+	err = r.afterDeadline(r.prune(ctx, world, checked.Leaving))
+	return r.closeLedger(ctx, ledger, succeeded(), err)
 }
 
 // adviseOnHelm warns that Helm still lists the objects that were adopted from it.

@@ -81,8 +81,7 @@ func (r *run) remove(ctx context.Context, entries []release.Entry, staying []pla
 }
 
 // prune removes what has left the release. A rollout takes time, so all is read again.
-func (r *run) prune(ctx context.Context, world plan.World, checked *plan.Plan) error {
-	leaving := plan.Leaving(world, checked)
+func (r *run) prune(ctx context.Context, world plan.World, leaving []release.Entry) error {
 	if len(leaving) == 0 {
 		return nil
 	}

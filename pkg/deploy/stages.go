@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 	"github.com/rollwatch/rollwatch/pkg/plan"
@@ -15,6 +16,11 @@ const waitingForAll = "while waiting for the resources"
 
 // rollOut runs a plan: its stages, the wait for everything, and the stages after that.
 func (r *run) rollOut(ctx context.Context, p *plan.Plan) error {
+	return r.rollOutAnd(ctx, p, func() {})
+}
+
+// rollOutAnd is rollOut with something to do beside the wait for everything.
+func (r *run) rollOutAnd(ctx context.Context, p *plan.Plan, meanwhile func()) error {
 	e := r.newEngine(p)
 	split := 0
 	for i, stage := range p.Stages {
@@ -28,7 +34,10 @@ func (r *run) rollOut(ctx context.Context, p *plan.Plan) error {
 		err = r.timed(report.PhaseApply, countSteps(p.Stages[split:]), func() error { return e.runStages(ctx, stages, split, len(p.Stages)) })
 	}
 	if err == nil || r.KeepWaiting && unsuccessful(err) {
+		var beside sync.WaitGroup
+		beside.Go(meanwhile)
 		err = errors.Join(err, r.timed(report.PhaseWait, countSteps(p.Stages), func() error { return r.waitForAll(ctx) }))
+		beside.Wait()
 	}
 	if err == nil {
 		err = e.runStages(ctx, stages, len(p.Stages), len(stages))

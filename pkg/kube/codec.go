@@ -15,6 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 )
 
+// metadataType asks for an object's metadata alone, where the server can do that.
+const metadataType = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
+
 // Codec reads lists and watches of one kind.
 type Codec[T metav1.Object] struct {
 	listType, watchType string

@@ -45,8 +45,7 @@ func (c *Client) Get(ctx context.Context, ref Ref) (*Object, error) {
 
 // GetMetadata is Get for the metadata alone.
 func (c *Client) GetMetadata(ctx context.Context, ref Ref) (*Object, error) {
-	const accept = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
-	return c.get(ctx, request{method: http.MethodGet, path: ref.path(), accept: accept})
+	return c.get(ctx, request{method: http.MethodGet, path: ref.path(), accept: metadataType})
 }
 
 // GetUrgently is Get without queueing behind other requests.

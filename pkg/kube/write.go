@@ -25,6 +25,8 @@ type WriteOptions struct {
 	Manager string
 	// Urgent writes do not queue behind other requests.
 	Urgent bool
+	// MetadataOnly leaves the rest of the object out of the answer.
+	MetadataOnly bool
 	// Once marks the creation of an object under a free name. If an answer is lost,
 	// the write returns what that attempt created, even if it is gone again.
 	Once bool
@@ -97,6 +99,9 @@ func (c *Client) write(ctx context.Context, method string, ref Ref, contentType 
 	}
 	if method == http.MethodPost {
 		r.path = ref.Collection().path()
+	}
+	if options.MetadataOnly {
+		r.accept = metadataType
 	}
 	if options.Once {
 		r.before = c.newCreation(ref, r).before

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"unicode"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/rollwatch/rollwatch/internal/builtin"
@@ -55,7 +54,8 @@ func (b *objectBuilder) build() *Object {
 	if b.checkIdentity(); len(b.problems) > 0 {
 		return nil
 	}
-	object := &Object{Unstructured: &unstructured.Unstructured{Object: b.fields}, Source: b.locate(nil)}
+	object := Wrap(b.fields)
+	object.Source = b.locate(nil)
 	b.id = object.ID()
 	b.id.Name = cmp.Or(b.id.Name, object.GetGenerateName())
 	b.dropServerFields()

@@ -15,12 +15,36 @@ type Object struct {
 	*unstructured.Unstructured
 	Source   Source
 	Settings Settings
+
+	// id repeats four of the fields, since a large run asks for them a million times.
+	id ID
+}
+
+// Wrap makes an Object of fields as they are, with no checks and no settings.
+func Wrap(fields map[string]any) *Object {
+	u := &unstructured.Unstructured{Object: fields}
+	return &Object{Unstructured: u, id: IDOf(u.GroupVersionKind().GroupKind(), u.GetNamespace(), u.GetName())}
 }
 
 // ID returns the object's identity.
-func (o *Object) ID() ID {
-	gvk := o.GroupVersionKind()
-	return ID{Group: gvk.Group, Kind: gvk.Kind, Namespace: o.GetNamespace(), Name: o.GetName()}
+func (o *Object) ID() ID { return o.id }
+
+// GetName returns the object's name.
+func (o *Object) GetName() string { return o.id.Name }
+
+// GetNamespace returns the object's namespace.
+func (o *Object) GetNamespace() string { return o.id.Namespace }
+
+// SetName changes the object's name, and so its identity.
+func (o *Object) SetName(name string) {
+	o.id.Name = name
+	o.Unstructured.SetName(name)
+}
+
+// SetNamespace changes the object's namespace, and so its identity.
+func (o *Object) SetNamespace(namespace string) {
+	o.id.Namespace = namespace
+	o.Unstructured.SetNamespace(namespace)
 }
 
 // ID identifies an object whatever its API version.

@@ -70,6 +70,7 @@ func Deploy(world World, policy Policy) (*Plan, error) {
 	if policy.RunTests {
 		plan.After = append(plan.After, b.hookStages(manifest.Test)...)
 	}
+	plan.Leaving = leaving(world, plan)
 	return plan, append(problems, b.refusals(plan)...).Err()
 }
 

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/rollwatch/rollwatch/internal/builtin"
 	"github.com/rollwatch/rollwatch/internal/tree"
 	"github.com/rollwatch/rollwatch/pkg/kube"
@@ -19,10 +17,10 @@ import (
 // Existing returns the item for a live object that has no manifest, and what is wrong with its annotations.
 func Existing(resource kube.Resource, live *kube.Object) (Item, []string) {
 	item := Item{Resource: resource, Live: live}
-	fields := &unstructured.Unstructured{Object: written(item.liveFields())}
-	settings, mistakes := manifest.ParseSettings(fields)
+	item.Object = manifest.Wrap(written(item.liveFields()))
+	settings, mistakes := manifest.ParseSettings(item.Unstructured)
 	settings.Hook = nil
-	item.Object = &manifest.Object{Unstructured: fields, Settings: settings}
+	item.Settings = settings
 	return item, mistakes
 }
 

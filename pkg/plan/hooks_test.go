@@ -43,7 +43,9 @@ func hookTestItem(t *testing.T, kindAndName, annotations, fields string) Item {
 	if len(mistakes) > 0 {
 		t.Fatal(mistakes)
 	}
-	return Item{Object: &manifest.Object{Unstructured: object, Settings: settings}, Resource: resource}
+	item := Item{Object: manifest.Wrap(object.Object), Resource: resource}
+	item.Settings = settings
+	return item
 }
 
 // hookTestLive gives an item a live object with the same annotations.

@@ -105,6 +105,8 @@ type Plan struct {
 	// Stages come before the wait for everything, and After follow it.
 	Stages, After []Stage
 	Upgrade       bool
+	// Leaving are the entries of the record that a successful deploy leaves behind.
+	Leaving []release.Entry
 }
 
 // Steps yields every step in order.

@@ -131,9 +131,9 @@ func countedItems(items []Item) map[manifest.ID]bool {
 	return counted
 }
 
-// Leaving returns the entries that a successful deploy leaves behind: objects
-// that are no longer in the input, and hooks of an event that failed earlier.
-func Leaving(world World, plan *Plan) []release.Entry {
+// leaving returns the recorded objects that are no longer in the input, and
+// the hooks of an event that failed earlier.
+func leaving(world World, plan *Plan) []release.Entry {
 	record := world.Stored.Clone()
 	for _, item := range world.Items {
 		if !record.Entries[item.ID()].Unfinished {

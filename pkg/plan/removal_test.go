@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/rollwatch/rollwatch/internal/tree"
 	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 	"github.com/rollwatch/rollwatch/pkg/release"
@@ -102,11 +102,11 @@ func TestMassPruneGuard(t *testing.T) {
 	} {
 		world := World{Release: removalOwner, Stored: release.Stored{Record: release.Record{}.Clone()}}
 		for i := range c.shared + c.added + c.jobs {
-			item := Item{Object: &manifest.Object{Unstructured: &unstructured.Unstructured{}}, Resource: kube.Secrets}
+			item := Item{Resource: kube.Secrets}
 			if i >= c.shared+c.added {
 				item.Resource = kube.Jobs
 			}
-			item.SetGroupVersionKind(item.Resource.GroupKind().WithVersion("v1"))
+			item.Object = manifest.Wrap(tree.Map{"apiVersion": item.Resource.APIVersion(), "kind": item.Resource.Kind})
 			item.SetName(fmt.Sprint("in-", i))
 			world.Items = append(world.Items, item)
 			if i < c.shared {

@@ -12,7 +12,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
@@ -72,7 +71,7 @@ func applied(patch string) edit {
 	return func(s *Snapshot) {
 		s.Applied = object(inner(s.Applied), patch)
 		s.Live = s.Applied
-		s.Manifest = &manifest.Object{Unstructured: &unstructured.Unstructured{Object: s.Applied.Fields()}}
+		s.Manifest = manifest.Wrap(s.Applied.Fields())
 		s.Manifest.Settings, _ = manifest.ParseSettings(s.Manifest.Unstructured)
 		s.Resource = kube.Resource{Group: s.Manifest.ID().Group, Kind: s.Manifest.GetKind(), HasStatus: true}
 	}

@@ -24,17 +24,17 @@ func (t *Tracker) loop() {
 			return
 		case <-t.wake:
 		}
-		var marked set[*entry]
-		t.locked(func() { marked, t.dirty = t.dirty, nil })
-		for e := range marked {
-			t.locked(func() { t.check(e) })
+		var queue []*entry
+		t.locked(func() { queue, t.queue = t.queue, nil })
+		for _, e := range queue {
+			t.locked(func() { t.checkIfMarked(e) })
 		}
 	}
 }
 
 func (t *Tracker) mark(e *entry) {
-	if t.followed(e) {
-		t.dirty.add(e)
+	if t.followed(e) && !e.marked {
+		e.marked, t.queue = true, append(t.queue, e)
 		signal(t.wake)
 	}
 }
@@ -56,14 +56,17 @@ func (t *Tracker) touch(uid types.UID) {
 	}
 }
 
-func (t *Tracker) check(e *entry) {
+func (t *Tracker) checkIfMarked(e *entry) {
+	if !e.marked {
+		return
+	}
+	e.marked = false
 	if t.held.has(e) {
 		t.review(e)
 	}
 	if e.phase != watching {
 		return
 	}
-	delete(t.dirty, e)
 	s := t.snapshot(e)
 	check := e.kind.Check
 	if e.idling {

@@ -43,6 +43,7 @@ type entry struct {
 
 	succeededAt time.Time // while it is held, when it was last seen to be well
 
+	marked  bool // something that it depends on has changed since its last check
 	phase   phase
 	since   map[string]time.Time
 	waiting resources.Verdict // the latest that was not final
@@ -82,7 +83,7 @@ func (t *Tracker) follow(e *entry) {
 		t.sight(e, wanted.last, wanted.fate)
 	}
 	t.updateAwaited(e)
-	t.check(e)
+	t.checkIfMarked(e)
 }
 
 func (e *entry) unfinished() report.Settled {

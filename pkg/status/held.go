@@ -59,7 +59,7 @@ func (t *Tracker) reopen(e *entry) {
 // reviewHeld takes in what the watches have brought and the loop has not come to.
 func (t *Tracker) reviewHeld() {
 	for e := range t.held {
-		t.check(e)
+		t.checkIfMarked(e)
 	}
 }
 

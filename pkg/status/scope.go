@@ -41,7 +41,7 @@ func (t *Tracker) coverPods(targets []Target) {
 			continue
 		}
 		where := scopeOf(target)
-		pods = append(pods, where)
+		t.feeds.scopes[target.ID()], pods = where, append(pods, where)
 		if watches.ReplicaSets {
 			replicaSets = append(replicaSets, where)
 		}

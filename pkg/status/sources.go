@@ -15,6 +15,7 @@ type feeds struct {
 	objects     map[manifest.ID]*wanted
 	collections map[kube.Ref]*collection
 
+	scopes      map[manifest.ID]scope // of each workload
 	pods        map[scope]*owned[resources.Pod]
 	replicaSets map[scope]*owned[*appsv1.ReplicaSet]
 	revisions   map[scope]*owned[*appsv1.ControllerRevision]
@@ -26,7 +27,7 @@ type feeds struct {
 func newFeeds() feeds {
 	return feeds{
 		objects: map[manifest.ID]*wanted{}, collections: map[kube.Ref]*collection{},
-		pods: map[scope]*owned[resources.Pod]{}, replicaSets: map[scope]*owned[*appsv1.ReplicaSet]{},
+		scopes: map[manifest.ID]scope{}, pods: map[scope]*owned[resources.Pod]{}, replicaSets: map[scope]*owned[*appsv1.ReplicaSet]{},
 		revisions: map[scope]*owned[*appsv1.ControllerRevision]{},
 		warnings:  map[string]*events{}, claimEvents: map[string]*events{},
 	}
@@ -43,14 +44,16 @@ type sources struct {
 
 // sourcesOf prepares a target if need be.
 func (t *Tracker) sourcesOf(target Target) sources {
-	t.prepare([]Target{target})
+	if _, prepared := t.feeds.scopes[target.ID()]; !prepared {
+		t.prepare([]Target{target})
+	}
 	var s sources
 	watches := target.kind().Watches
 	if watches.Object {
 		s.object, s.since = t.feeds.objects[target.ID()].feed, t.feeds.objects[target.ID()].since
 	}
 	if watches.Pods {
-		where := scopeOf(target)
+		where := t.feeds.scopes[target.ID()]
 		s.pods = t.feeds.pods[where]
 		if watches.ReplicaSets {
 			s.replicaSets = t.feeds.replicaSets[where]

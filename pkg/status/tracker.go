@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -73,7 +72,7 @@ type Tracker struct {
 	tracked int
 	byUID   map[types.UID]*entry
 	owners  map[types.UID]types.UID // the controller of each pod and ReplicaSet
-	dirty   set[*entry]
+	queue   []*entry                // those marked since the loop last took them
 	feeds   feeds
 
 	held  set[*entry] // successes that can still be taken back
@@ -164,12 +163,23 @@ func (t *Tracker) Verdict(id manifest.ID) report.Verdict {
 func (t *Tracker) Close() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	inOrder := func(a, b *entry) int { return cmp.Compare(a.order, b.order) }
-	for _, e := range slices.SortedFunc(maps.Values(t.entries), inOrder) {
+	t.finalise()
+	unsettled := t.unsettled()
+	slices.SortFunc(unsettled, func(a, b *entry) int { return cmp.Compare(a.order, b.order) })
+	for _, e := range unsettled {
 		t.cutShort(e)
 	}
 	t.closed = true
 	t.stop()
+}
+
+func (t *Tracker) unsettled() (entries []*entry) {
+	for _, e := range t.entries {
+		if e.phase != settled {
+			entries = append(entries, e)
+		}
+	}
+	return entries
 }
 
 func (t *Tracker) emit(event report.Event) {

@@ -34,13 +34,14 @@ type waiter struct {
 // these have all settled.
 func (t *Tracker) Wait(ctx context.Context, ids ...manifest.ID) error {
 	t.mu.Lock()
-	for _, id := range ids {
-		if t.entries[id] == nil {
+	entries := make([]*entry, len(ids))
+	for i, id := range ids {
+		if entries[i] = t.entries[id]; entries[i] == nil {
 			t.mu.Unlock()
 			return fmt.Errorf("%s is not being tracked", id)
 		}
 	}
-	w := t.newWaiter(ids)
+	w := t.newWaiter(entries...)
 	t.mu.Unlock()
 	return t.await(ctx, w)
 }
@@ -49,7 +50,7 @@ func (t *Tracker) Wait(ctx context.Context, ids ...manifest.ID) error {
 // long-running workload that has succeeded can still fail, or be waited for again.
 func (t *Tracker) WaitAll(ctx context.Context) error {
 	t.mu.Lock()
-	w := t.newWaiter(slices.Collect(maps.Keys(t.entries)))
+	w := t.newWaiter(t.unsettled()...)
 	w.all = true
 	t.mu.Unlock()
 	defer t.locked(t.finalise)
@@ -61,8 +62,9 @@ func (t *Tracker) WaitAll(ctx context.Context) error {
 func (t *Tracker) AwaitIdle(ctx context.Context, target Target, live *kube.Object) error {
 	target.StreamLogs, target.ExistsOnly = false, false
 	t.mu.Lock()
-	t.follow(&entry{Target: target, applied: live, before: live, idling: true})
-	w := t.newWaiter([]manifest.ID{target.ID()})
+	e := &entry{Target: target, applied: live, before: live, idling: true}
+	t.follow(e)
+	w := t.newWaiter(e)
 	t.mu.Unlock()
 	return t.await(ctx, w)
 }
@@ -73,7 +75,7 @@ func (t *Tracker) AwaitIdle(ctx context.Context, target Target, live *kube.Objec
 func (t *Tracker) Expire(ctx context.Context) error {
 	t.mu.Lock()
 	t.finalise()
-	w, now := t.newWaiter(slices.Collect(maps.Keys(t.entries))), time.Now()
+	w, now := t.newWaiter(t.unsettled()...), time.Now()
 	for id := range w.pending {
 		e := t.entries[id]
 		e.clock.expiredAt = now
@@ -186,12 +188,12 @@ func (t *Tracker) until(ctx context.Context, w *waiter, condition func() bool) e
 	}
 }
 
-func (t *Tracker) newWaiter(ids []manifest.ID) *waiter {
+func (t *Tracker) newWaiter(entries ...*entry) *waiter {
 	w := &waiter{wake: make(chan struct{}, 1)}
 	t.waiters.add(w)
-	for _, id := range ids {
-		if e := t.entries[id]; e != nil && e.phase != settled {
-			w.pending.add(id)
+	for _, e := range entries {
+		if t.entries[e.id] == e && e.phase != settled {
+			w.pending.add(e.id)
 			t.updateAwaited(e)
 		}
 	}
