@@ -2,9 +2,10 @@
 package fieldset
 
 import (
-	"encoding/json"
 	"reflect"
 	"strings"
+
+	"github.com/go-json-experiment/json"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kjson "k8s.io/apimachinery/pkg/util/json"
@@ -28,7 +29,7 @@ func Parse(entry metav1.ManagedFieldsEntry) Set {
 
 // Into returns an entry that owns these fields instead.
 func (s Set) Into(entry metav1.ManagedFieldsEntry) metav1.ManagedFieldsEntry {
-	data, _ := json.Marshal(s) // maps of strings cannot fail
+	data, _ := json.Marshal(s, json.Deterministic(true)) // maps of strings cannot fail
 	entry.FieldsType, entry.FieldsV1 = "FieldsV1", metav1.NewFieldsV1(string(data))
 	return entry
 }

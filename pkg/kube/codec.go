@@ -3,9 +3,11 @@ package kube
 import (
 	"bytes"
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"io"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -47,18 +49,18 @@ func jsonList(data []byte) ([]*Object, metav1.ListMeta, error) {
 		Metadata metav1.ListMeta `json:"metadata"`
 		Items    []*Object       `json:"items"`
 	}
-	err := json.Unmarshal(data, &list)
+	err := json.Unmarshal(data, &list, trusting)
 	return list.Items, list.Metadata, err
 }
 
 func jsonStream(body io.Reader) func() (watch.EventType, *Object, error) {
-	decoder := json.NewDecoder(body)
+	decoder := jsontext.NewDecoder(body, trusting)
 	return func() (watch.EventType, *Object, error) {
 		var event struct {
 			Type   watch.EventType `json:"type"`
 			Object *Object         `json:"object"`
 		}
-		if err := decoder.Decode(&event); err != nil {
+		if err := json.UnmarshalDecode(decoder, &event); err != nil {
 			return "", nil, err
 		}
 		if event.Object == nil {

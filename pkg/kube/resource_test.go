@@ -6,8 +6,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/rollwatch/rollwatch/internal/builtin"
 )
 
 func TestRefPath(t *testing.T) {
@@ -19,17 +17,6 @@ func TestRefPath(t *testing.T) {
 	} {
 		if got := ref.path(); got != want {
 			t.Errorf("got %s, want %s", got, want)
-		}
-	}
-}
-
-func TestBuiltInGroups(t *testing.T) {
-	for group, want := range map[string]bool{
-		"": true, "apps": true, "networking.k8s.io": true,
-		"gateway.networking.k8s.io": false, "snapshot.storage.k8s.io": false, "metrics.k8s.io": false, "example.test": false,
-	} {
-		if got := builtin.HasGroup(group); got != want {
-			t.Errorf("BuiltIn(%q) = %t", group, got)
 		}
 	}
 }

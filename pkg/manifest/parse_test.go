@@ -214,7 +214,7 @@ func TestSavedFormsGiveTheSameObjects(t *testing.T) {
 	littleEndian, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
 	bigEndian, _ := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(clean)
 	for _, text := range []string{"\ufeff" + clean, crlf, littleEndian, bigEndian, strings.TrimSpace(clean)} {
-		if diff := cmp.Diff(want, mustParse(t, text).Objects); diff != "" {
+		if diff := cmp.Diff(want, mustParse(t, text).Objects, cmp.AllowUnexported(Object{})); diff != "" {
 			t.Errorf("%q:\n%s", text, diff)
 		}
 	}
