@@ -23,10 +23,10 @@ func TestFaultOutOfSightIsUnknown(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := NewEnv(t)
-			e.Apply(stuck, faultTask())
+			e.Apply(stuck, taskTemplate("task", "task-runner", "sim/exit"))
 			e.Write("app.yaml", stuck.Image("sim/unready:v2"))
 			p := e.Proxy()
-			p.Intercept(proxy.First(1, faultWriteOf(c.after), proxy.CommitThen(func(http.ResponseWriter, *http.Request, http.Handler) { p.GoDark() })))
+			p.Intercept(proxy.First(1, writeOf(c.after), proxy.CommitThen(func(http.ResponseWriter, *http.Request, http.Handler) { p.GoDark() })))
 			e.Run(c.args...).Exits(70).Says("outcome unknown").NeverSays("Rolling back", "FAILURE")
 		})
 	}
@@ -52,7 +52,7 @@ func TestFaultOutageDuringTheWaitIsUnknown(t *testing.T) {
 func TestFaultUnansweredWriteIsNotRolledBack(t *testing.T) {
 	e := NewEnv(t)
 	settings := ConfigMap("settings")
-	e.Proxy().Intercept(proxy.Every(faultWriteOf("deployments"), proxy.Hang))
+	e.Proxy().Intercept(proxy.Every(writeOf("deployments"), proxy.Hang))
 	e.Run("deploy", "--timeout", "8s", "--rollback-on-failure", "-f", e.Write("app.yaml", settings, Deployment("web", "sim/ok"))).
 		Exits(70).Says("outcome unknown", "deployments/web").NeverSays("Rolling back")
 	e.WantPresent(settings)
@@ -65,7 +65,7 @@ func TestFaultAtTheDeadlineHidesNoVerdict(t *testing.T) {
 	e.AwaitField(web, ".status.phase", "Running")
 	p := e.Proxy()
 	watch := e.Start("watch", "pod/web", "--timeout", "6s").WaitFor("readiness probe")
-	p.Intercept(faultOnce(faultNoWatch, proxy.Status(503)))
+	p.Intercept(faultOnce(notAWatch, proxy.Status(503)))
 	watch.Wait().Exits(70).Says("readiness probe", "starting app").NeverSays("outcome unknown")
 }
 

@@ -15,7 +15,6 @@ import (
 	watchtools "k8s.io/client-go/tools/watch"
 
 	"github.com/rollwatch/rollwatch/internal/sandbox/proxy"
-	"github.com/rollwatch/rollwatch/pkg/release"
 )
 
 // jobCensus remembers every Job that was ever created in a namespace.
@@ -131,38 +130,20 @@ func faultOnce(match func(proxy.Request) bool, fault proxy.Fault) proxy.Hook {
 	}
 }
 
-func faultNoWatch(r proxy.Request) bool { return !r.IsWatch() }
+func notAWatch(r proxy.Request) bool { return !r.IsWatch() }
 
-func faultWriteOf(resource string) func(proxy.Request) bool {
+func writeOf(resource string) func(proxy.Request) bool {
 	return func(r proxy.Request) bool { return r.IsWrite() && r.Resource() == resource }
 }
 
-func faultAwaitRequest(e *Env, p *proxy.Proxy, what string, match func(proxy.Request) bool) {
+func awaitRequest(e *Env, p *proxy.Proxy, what string, match func(proxy.Request) bool) {
 	e.T.Helper()
 	e.Eventually(what, func() bool { return len(p.Requests().Where(match)) > 0 })
 }
 
-func faultWantUnlocked(e *Env, name string) {
-	e.T.Helper()
-	record := e.Get(ConfigMap(release.Release{Name: name}.Ref().Name))
-	if lock := record.GetAnnotations()[release.LockAnnotation]; lock != "" {
-		e.T.Errorf("the release is still locked: %s", lock)
-	}
-}
-
-// faultGated is a Deployment whose pod starts once the test applies faultGate.
-func faultGated(name string) Object {
+// gatedDeployment is a Deployment whose pod starts once the test applies gateSecret.
+func gatedDeployment(name string) Object {
 	return Deployment(name, "sim/ok/backoff-200ms").EnvFromSecret("GATE", "gate", "open")
 }
 
-func faultGate() Object { return Secret("gate", "open", "sesame") }
-
-func faultTask() Object {
-	return Named("v1", "PodTemplate", "task").With(`
-		template:
-		  metadata: {labels: {app: task}}
-		  spec:
-		    restartPolicy: Never
-		    containers: [{name: task-runner, image: sim/exit}]
-	`)
-}
+func gateSecret() Object { return Secret("gate", "open", "sesame") }

@@ -51,7 +51,7 @@ func TestDocumentedPermissionsSuffice(t *testing.T) {
 	}
 	web, db, old := Deployment("web", "sim/ok"), StatefulSet("db", "sim/ok"), Secret("old", "password", "swordfish")
 	hook := Job("migrate", "sim/ok").Annotate("helm.sh/hook", "pre-install,pre-upgrade")
-	e.Apply(faultTask())
+	e.Apply(taskTemplate("task", "task-runner", "sim/exit"))
 
 	e.Write("app.yaml", web, db, old, Service("web"))
 	as("`plan`", "plan", "-f", "app.yaml").Exits(0)

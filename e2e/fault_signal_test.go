@@ -12,12 +12,12 @@ func TestSignalEndsADeployAndFreesTheLock(t *testing.T) {
 	for signal, code := range map[os.Signal]int{os.Interrupt: 130, syscall.SIGTERM: 143} {
 		t.Run(signal.String(), func(t *testing.T) {
 			e := NewEnv(t)
-			web, settings := faultGated("web"), ConfigMap("settings")
+			web, settings := gatedDeployment("web"), ConfigMap("settings")
 			deploy := e.Start("deploy", "--name", "app", "--grace", "5m", "--rollback-on-failure", "-f", e.Write("app.yaml", web, settings))
 			deploy.WaitFor("gate").Signal(signal).Wait().Exits(code).Says("Result: INTERRUPTED").
 				Matches(`(?s)Applied before the run ended:.*ConfigMap/settings.*Still rolling.*Deployment/web`)
 			e.WantPresent(web, settings)
-			faultWantUnlocked(e, "app")
+			releaseNamed(e, "app").wantUnlocked()
 
 			e.Start("watch", "deployment/web", "--grace", "5m").WaitFor("gate").Signal(signal).Wait().Exits(code).Says("Still rolling")
 		})
@@ -27,7 +27,7 @@ func TestSignalEndsADeployAndFreesTheLock(t *testing.T) {
 func TestSignalWithTheClusterDark(t *testing.T) {
 	e := NewEnv(t)
 	p := e.Proxy()
-	deploy := e.Start("deploy", "--name", "app", "--grace", "5m", "-f", e.Write("app.yaml", faultGated("web"))).WaitFor("gate")
+	deploy := e.Start("deploy", "--name", "app", "--grace", "5m", "-f", e.Write("app.yaml", gatedDeployment("web"))).WaitFor("gate")
 	p.GoDark()
 	deploy.Signal(syscall.SIGTERM).Wait().Exits(143).Says("Result: INTERRUPTED", "will expire by itself")
 }
@@ -45,7 +45,7 @@ func TestSignalWhileStdinIsOpen(t *testing.T) {
 func TestSignalWhileACredentialPluginWaits(t *testing.T) {
 	e := NewEnv(t)
 	// The plugin waits for as long as the test's directory exists.
-	faultUsePlugin(e, `exec 2>&-; touch asked; while [ -e plugin ]; do sleep 1; done`)
+	useCredentialPlugin(e, `exec 2>&-; touch asked; while [ -e plugin ]; do sleep 1; done`)
 	deploy := e.Start("deploy", "-f", e.Write("app.yaml", ConfigMap("settings")))
 	e.Eventually("the plugin to start", func() bool {
 		_, err := os.Stat(filepath.Join(e.Dir, "asked"))

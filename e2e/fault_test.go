@@ -12,8 +12,8 @@ import (
 	"github.com/rollwatch/rollwatch/internal/sandbox/proxy"
 )
 
-// faultEveryCommand takes a release through every command, calling arm before each.
-func faultEveryCommand(e *Env, image string, arm func()) {
+// runEveryCommand takes a release through every command, calling arm before each.
+func runEveryCommand(e *Env, image string, arm func()) {
 	run := func(args ...string) *Result {
 		e.T.Helper()
 		arm()
@@ -22,7 +22,7 @@ func faultEveryCommand(e *Env, image string, arm func()) {
 	census := newJobCensus(e)
 	web, settings, old := Deployment("web", image), ConfigMap("settings", "mode", "fast"), ConfigMap("old")
 	hook := Job("migrate", "sim/ok").Annotate("helm.sh/hook", "pre-install").Label("run", "hook")
-	e.Apply(faultTask())
+	e.Apply(taskTemplate("task", "task-runner", "sim/exit"))
 
 	e.Write("app.yaml", web, settings, old, hook)
 	run("plan", "--name", "app", "-f", "app.yaml", "--exit-code").Exits(2).Says("Deployment/web")
@@ -41,7 +41,7 @@ func faultEveryCommand(e *Env, image string, arm func()) {
 	run("deploy", "--name", "app", "-f", "app.yaml").Exits(1).Says("Deployment/web", "sim/missing")
 	run("watch", "deployment/web").Exits(1).Says("sim/missing")
 	e.WantPresent(old)
-	faultWantUnlocked(e, "app")
+	releaseNamed(e, "app").wantUnlocked()
 
 	run("delete", "--name", "app").Exits(0)
 	e.WantAbsent(web, settings, old, hook, ConfigMap("rollwatch.app"))
@@ -61,12 +61,12 @@ func TestF01EveryCommandOutlastsFaults(t *testing.T) {
 		"429":          func() proxy.Hook { return proxy.First(3, proxy.Any, proxy.Throttle(1)) },
 		"5xx":          func() proxy.Hook { return faultOnce(proxy.Any, serverError) },
 		"410":          func() proxy.Hook { return faultOnce(proxy.Request.IsWatch, proxy.ExpireWatch) },
-		"lost answers": func() proxy.Hook { return faultOnce(faultNoWatch, proxy.CommitThen(proxy.Drop)) },
+		"lost answers": func() proxy.Hook { return faultOnce(notAWatch, proxy.CommitThen(proxy.Drop)) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := NewEnv(t)
 			p := e.Proxy()
-			faultEveryCommand(e, "sim/ok", func() { p.Intercept(hook()) })
+			runEveryCommand(e, "sim/ok", func() { p.Intercept(hook()) })
 		})
 	}
 }
@@ -74,7 +74,7 @@ func TestF01EveryCommandOutlastsFaults(t *testing.T) {
 func TestF01ConnectionsAreCut(t *testing.T) {
 	e := NewEnv(t)
 	e.Proxy().CutEvery(1500 * time.Millisecond)
-	faultEveryCommand(e, "sim/ok/ready-2s", func() {})
+	runEveryCommand(e, "sim/ok/ready-2s", func() {})
 }
 
 func TestF01TokenExpires(t *testing.T) {
@@ -83,23 +83,23 @@ func TestF01TokenExpires(t *testing.T) {
 	p := e.Proxy()
 	first := e.Access.Token
 	e.WriteFile("token", first)
-	faultUsePlugin(e, `printf '{"apiVersion":"client.authentication.k8s.io/v1","kind":"ExecCredential","status":{"token":"%s"}}' "$(cat token)"`)
+	useCredentialPlugin(e, `printf '{"apiVersion":"client.authentication.k8s.io/v1","kind":"ExecCredential","status":{"token":"%s"}}' "$(cat token)"`)
 
-	deploy := e.Start("deploy", "--name", "app", "--grace", "5m", "-f", e.Write("app.yaml", faultGated("web"))).WaitFor("gate")
+	deploy := e.Start("deploy", "--name", "app", "--grace", "5m", "-f", e.Write("app.yaml", gatedDeployment("web"))).WaitFor("gate")
 	e.WriteFile("token", e.Token(account))
 	p.Intercept(proxy.Every(func(r proxy.Request) bool { return r.Header.Get("Authorization") == "Bearer "+first }, proxy.Status(401)))
 	p.CutConnections()
-	faultAwaitRequest(e, p, "a 401", func(r proxy.Request) bool { return r.Status == 401 })
-	e.Apply(faultGate())
+	awaitRequest(e, p, "a 401", func(r proxy.Request) bool { return r.Status == 401 })
+	e.Apply(gateSecret())
 	deploy.Wait().Exits(0).NeverSays(first)
-	faultWantUnlocked(e, "app")
+	releaseNamed(e, "app").wantUnlocked()
 
 	p.Intercept(proxy.Every(proxy.Any, proxy.Status(401)))
 	e.Run("deploy", "-f", "app.yaml").Exits(1).Says("refused the credentials")
 }
 
-// faultUsePlugin has rollwatch get its credentials from a shell script.
-func faultUsePlugin(e *Env, script string) {
+// useCredentialPlugin has rollwatch get its credentials from a shell script.
+func useCredentialPlugin(e *Env, script string) {
 	e.WriteFile("plugin", "#!/bin/sh\n"+script+"\n")
 	e.Kubectl("config", "--kubeconfig", e.Kubeconfig, "unset", "users.sandbox.token")
 	e.Kubectl("config", "--kubeconfig", e.Kubeconfig, "set-credentials", "sandbox", "--exec-command", e.Dir+"/plugin",
@@ -116,7 +116,7 @@ func TestF01APIServerRestartsAndF03AggregatedAPIIsDown(t *testing.T) {
 	e.AwaitField(dead, ".status.conditions[0].reason", "ServiceNotFound")
 	e.UseRoles("edit")
 
-	web, old := faultGated("web"), Named("coordination.k8s.io/v1", "Lease", "old")
+	web, old := gatedDeployment("web"), Named("coordination.k8s.io/v1", "Lease", "old")
 	e.Run("deploy", "--name", "app", "-f", e.Write("app.yaml", ConfigMap("settings"), old)).Exits(0).NeverSays("dead.example.test")
 	e.Run("watch", "lease/old").Exits(0)
 	e.Run("deploy", "--progress-timeout", "1s", "-f", e.Write("needs.yaml", Named("dead.example.test/v1", "Thing", "one"))).
@@ -125,7 +125,7 @@ func TestF01APIServerRestartsAndF03AggregatedAPIIsDown(t *testing.T) {
 	deploy := e.Start("deploy", "--name", "app", "--grace", "5m", "--rollback-on-failure", "-f", e.Write("app.yaml", ConfigMap("settings"), web))
 	deploy.WaitFor("gate")
 	e.Must(e.Cluster.RestartAPIServer(e.Ctx))
-	e.Apply(faultGate())
+	e.Apply(gateSecret())
 	deploy.Wait().Exits(0)
 	e.WantField(web, ".status.availableReplicas", "1")
 	e.WantAbsent(old)
@@ -136,7 +136,7 @@ func TestF01APIServerRestartsAndF03AggregatedAPIIsDown(t *testing.T) {
 func TestFaultRestartedServerDeniesUntilReady(t *testing.T) {
 	e := NewEnv(t)
 	p := e.Proxy()
-	deploy := e.Start("deploy", "--grace", "5m", "-f", e.Write("app.yaml", faultGated("web"))).WaitFor("gate")
+	deploy := e.Start("deploy", "--grace", "5m", "-f", e.Write("app.yaml", gatedDeployment("web"))).WaitFor("gate")
 	p.Intercept(func(r proxy.Request) proxy.Fault {
 		if r.Path == "/readyz" {
 			return proxy.Status(500)
@@ -147,9 +147,9 @@ func TestFaultRestartedServerDeniesUntilReady(t *testing.T) {
 		}
 	})
 	p.CutConnections()
-	faultAwaitRequest(e, p, "a question about readiness", func(r proxy.Request) bool { return r.Path == "/readyz" })
+	awaitRequest(e, p, "a question about readiness", func(r proxy.Request) bool { return r.Path == "/readyz" })
 	p.Intercept(nil)
-	e.Apply(faultGate())
+	e.Apply(gateSecret())
 	deploy.Wait().Exits(0)
 }
 
@@ -165,7 +165,7 @@ func TestFaultSilentWatch(t *testing.T) {
 			p := e.Proxy()
 			p.Intercept(proxy.Every(proxy.Request.IsWatch, proxy.SilenceAfter(0)))
 			watch := e.Start(append([]string{"watch", "-f", e.Write("app.yaml", widget)}, limit...)...).WaitFor("warming up")
-			faultAwaitRequest(e, p, "the watch", func(r proxy.Request) bool { return r.IsWatch() && r.Resource() == "widgets" })
+			awaitRequest(e, p, "the watch", func(r proxy.Request) bool { return r.IsWatch() && r.Resource() == "widgets" })
 			e.SetStatus(widget, `conditions: [{type: Ready, status: "True"}]`)
 			watch.Wait().Exits(0).Says("1 succeeded")
 		})
@@ -176,12 +176,12 @@ func TestFaultConnectionDiesWithoutClosing(t *testing.T) {
 	e := NewEnv(t)
 	relay := newDeafRelay(e)
 	// With this --request-timeout, only a ping can find the dead connection.
-	deploy := e.Start("deploy", "--name", "app", "--grace", "5m", "--request-timeout", "1h", "-v", "-f", e.Write("app.yaml", faultGated("web")))
+	deploy := e.Start("deploy", "--name", "app", "--grace", "5m", "--request-timeout", "1h", "-v", "-f", e.Write("app.yaml", gatedDeployment("web")))
 	deploy.WaitFor("gate")
 	relay.deafen()
-	e.Apply(faultGate())
+	e.Apply(gateSecret())
 	deploy.Wait().Exits(0).Says("connection lost")
-	faultWantUnlocked(e, "app")
+	releaseNamed(e, "app").wantUnlocked()
 }
 
 func TestFaultRetryAfterIsHonoured(t *testing.T) {
@@ -200,7 +200,7 @@ func TestFaultWriteTimesOutButCommits(t *testing.T) {
 	generated := Job("generated", "sim/ok").With("metadata: {name: null, generateName: generated-}").Label("run", "generated")
 	hook := Job("hook", "sim/ok").Annotate("helm.sh/hook", "pre-install").Label("run", "hook")
 	created := Job("created", "sim/ok").Annotate("rollwatch.io/deploy-method-override", "create").Label("run", "created")
-	p.Intercept(faultOnce(faultWriteOf("jobs"), proxy.CommitThen(proxy.Hang)))
+	p.Intercept(faultOnce(writeOf("jobs"), proxy.CommitThen(proxy.Hang)))
 	e.Run("deploy", "--name", "app", "--request-timeout", "2s", "-f", e.Write("app.yaml", generated, hook, created)).Exits(0)
 	if runs := census.runs(); runs["generated"] != 1 || runs["hook"] != 1 || runs["created"] != 1 {
 		t.Errorf("want one run of each, got %v", runs)
@@ -214,7 +214,7 @@ func TestFaultLostCreationIsNotMistakenForAnothers(t *testing.T) {
 		proxy.HoldUntil(theirs)(w, r, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { proxy.Drop(w, r, nil) }))
 	}))
 	deploy := e.Start("deploy", "-f", e.Write("app.yaml", settings))
-	faultAwaitRequest(e, p, "the write", proxy.Request.IsWrite)
+	awaitRequest(e, p, "the write", proxy.Request.IsWrite)
 	e.Apply(ConfigMap("settings", "mode", "theirs"))
 	close(theirs)
 	deploy.Wait().Exits(0)
@@ -240,7 +240,7 @@ func TestFaultJobRunsAndVanishesInAnOutage(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			e := NewEnv(t)
 			p, census := e.Proxy(), newJobCensus(e)
-			p.Intercept(proxy.First(1, faultWriteOf("jobs"), func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+			p.Intercept(proxy.First(1, writeOf("jobs"), func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
 				p.GoDark()
 				forward.ServeHTTP(w, r.WithContext(e.Ctx))
 			}))

@@ -14,7 +14,7 @@ import (
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 )
 
-func filesUTF16(text string, order binary.AppendByteOrder) string {
+func asUTF16(text string, order binary.AppendByteOrder) string {
 	var data []byte
 	for _, unit := range utf16.Encode([]rune("\ufeff" + text)) {
 		data = order.AppendUint16(data, unit)
@@ -51,8 +51,8 @@ func TestSavedFormsDeployAsTheCleanFile(t *testing.T) {
 	for _, input := range [][]string{
 		{"-f", e.WriteFile("bom.yaml", "\ufeff"+clean)},
 		{"-f", e.WriteFile("crlf.yaml", windows)},
-		{"-f", e.WriteFile("utf16le.yaml", filesUTF16(windows, binary.LittleEndian))},
-		{"-f", e.WriteFile("utf16be.yaml", filesUTF16(clean, binary.BigEndian))},
+		{"-f", e.WriteFile("utf16le.yaml", asUTF16(windows, binary.LittleEndian))},
+		{"-f", e.WriteFile("utf16be.yaml", asUTF16(clean, binary.BigEndian))},
 		{"-f", e.WriteFile("comments.yaml", "---\n"+strings.ReplaceAll(clean, "\n---\n", "\n--- # nothing\n--- # next\n")+"---\n")},
 		{"-f", e.WriteFile("list.yaml", string(list))},
 		{"-f", "upper"},
@@ -64,7 +64,7 @@ func TestSavedFormsDeployAsTheCleanFile(t *testing.T) {
 	} {
 		// The damage shows that the form is applied, and a dropped object would be pruned.
 		e.Patch(settings, "data: {script: damaged}")
-		e.Command(append([]string{"deploy", "--name", "app"}, input...)...).Stdin(filesUTF16(windows, binary.LittleEndian)).Run().
+		e.Command(append([]string{"deploy", "--name", "app"}, input...)...).Stdin(asUTF16(windows, binary.LittleEndian)).Run().
 			Exits(0).Says("4 succeeded")
 		if got := strings.Join(state(), "\n"); got != want {
 			t.Errorf("%s gave\n%s\nwant\n%s", input, got, want)

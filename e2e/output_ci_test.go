@@ -9,9 +9,9 @@ import (
 	"testing"
 )
 
-// outputEverywhere deploys app.yaml on a pretended GitHub runner with every output on.
+// runWithEveryOutput deploys app.yaml on a pretended GitHub runner with every output on.
 // It returns the JUnit report and the step summary too.
-func outputEverywhere(e *Env, args ...string) (result *Result, junit, summary string) {
+func runWithEveryOutput(e *Env, args ...string) (result *Result, junit, summary string) {
 	e.T.Helper()
 	e.WriteFile("summary.md", "")
 	result = e.Command(append([]string{"deploy", "-f", "app.yaml", "--junit", "junit.xml"}, args...)...).
@@ -22,7 +22,7 @@ func outputEverywhere(e *Env, args ...string) (result *Result, junit, summary st
 func TestOutputOnGitHub(t *testing.T) {
 	e := NewEnv(t)
 	e.WriteFile("app.yaml", "# web\n\n"+Deployment("web", "sim/crash").Logs("no database").YAML())
-	result, _, summary := outputEverywhere(e)
+	result, _, summary := runWithEveryOutput(e)
 	result.Exits(1).Matches(`(?m)^::error file=` + filepath.Base(e.Dir) + `/app.yaml,line=3,title=FAILED Deployment/web::.*crashed.*no database`)
 	for _, want := range []string{"Result: FAILURE", "no database", "<td>Deployment/web</td>"} {
 		if !strings.Contains(summary, want) {
@@ -39,7 +39,7 @@ func TestOutputKeepsPodLogsAsText(t *testing.T) {
 	}, "\n")))
 	active := regexp.MustCompile(`(?m)[\x1b\a\r\x{202e}]|^\s*::(add-mask|stop)|##\w*\[|section_start:|Result: SUCCESS`)
 	for _, format := range []string{"json", "jsonl"} {
-		result, junit, summary := outputEverywhere(e, "-o", format)
+		result, junit, summary := runWithEveryOutput(e, "-o", format)
 		result.Exits(1)
 		for _, output := range []string{result.Stdout, result.Stderr, junit, summary} {
 			if found := active.FindString(output); found != "" || !strings.Contains(output, "the last line") {
@@ -59,7 +59,7 @@ func TestOutputMasksSecretsThatAPodPrints(t *testing.T) {
 	e.Write("app.yaml", Secret("db", "password", password, "pin", pin, "debug", "true"),
 		Deployment("web", "sim/crash").Logs("login "+password+" ("+encoded+") with "+pin+" is true"))
 	for _, format := range []string{"json", "jsonl"} {
-		result, junit, summary := outputEverywhere(e, "--verbose", "-o", format)
+		result, junit, summary := runWithEveryOutput(e, "--verbose", "-o", format)
 		result.Exits(1)
 		for _, output := range []string{result.Stdout, result.Stderr, junit, summary} {
 			leaks := strings.Contains(output, "horse-battery") || strings.Contains(output, encoded) || strings.Contains(output, pin)
@@ -84,8 +84,8 @@ func TestOutputVerbosity(t *testing.T) {
 	e.Run("deploy", "-f", "app.yaml", "--quiet").Exits(1).Matches(`\AFAILED  Deployment/web  \(app.yaml:1\)\n(  .*\n)+\nResult: FAILURE.*\n\z`).Says("no database")
 }
 
-// outputMetrics runs a command that succeeds, and returns what it sent to a loopback StatsD agent.
-func outputMetrics(e *Env, args ...string) string {
+// metricsOf runs a command that succeeds, and returns what it sent to a loopback StatsD agent.
+func metricsOf(e *Env, args ...string) string {
 	e.T.Helper()
 	agent, err := net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	e.Must(err)
@@ -121,12 +121,12 @@ func TestOutputStatsD(t *testing.T) {
 	}
 	duration := func(name string) string { return `Krane\.` + name + `\.duration:[\d.]+\|d\|` + tags }
 
-	want(outputMetrics(e, "deploy", e.Namespace, "sandbox", "-f", "app.yaml"),
+	want(metricsOf(e, "deploy", e.Namespace, "sandbox", "-f", "app.yaml"),
 		duration("validate_configuration"), duration("discover_resources"), duration("initial_status"), duration("sync"),
 		duration("validate_resources"), duration("priority_resources"), duration("apply_all"), duration("normal_resources"),
 		duration("resource")+".*,type:Deployment,status:success",
 		duration("all_resources")+",kubernetes.io/metadata.name:"+e.Namespace+".*,status:success",
 		`Krane\.discover_resources\.count:3\|g`, `_e\{.*succeeded`)
-	want(outputMetrics(e, "restart", e.Namespace, "sandbox", "--deployments", "web"), duration("restart")+",status:success")
-	want(outputMetrics(e, "run", e.Namespace, "sandbox", "--template", "task"), duration("task_runner")+",status:success")
+	want(metricsOf(e, "restart", e.Namespace, "sandbox", "--deployments", "web"), duration("restart")+",status:success")
+	want(metricsOf(e, "run", e.Namespace, "sandbox", "--template", "task"), duration("task_runner")+",status:success")
 }

@@ -11,17 +11,17 @@ import (
 	"time"
 )
 
-// outputDocument is -o json as a pipeline would declare it, apart from the product's own types.
-type outputDocument struct {
+// resultDocument is -o json as a pipeline would declare it, apart from the product's own types.
+type resultDocument struct {
 	SchemaVersion       int
 	Outcome             string
 	ExitCode            int
 	Changed             bool
-	Resources, Problems []outputEntry
-	Plan                struct{ Changes []outputEntry }
+	Resources, Problems []resultEntry
+	Plan                struct{ Changes []resultEntry }
 }
 
-type outputEntry struct {
+type resultEntry struct {
 	Kind, Name, File               string
 	Line                           int
 	Action, Verdict, Message, Diff string
@@ -29,28 +29,28 @@ type outputEntry struct {
 	Logs                           []struct{ Lines []string }
 }
 
-// outputJSON requires stdout to be one document that agrees with the exit code and the Result line.
-func outputJSON(e *Env, r *Result, outcome, resultLine string) outputDocument {
+// parseResult requires stdout to be one document that agrees with the exit code and the Result line.
+func parseResult(e *Env, r *Result, outcome, resultLine string) resultDocument {
 	e.T.Helper()
-	var document outputDocument
+	var document resultDocument
 	e.Must(json.Unmarshal([]byte(r.Stdout), &document))
 	if document.SchemaVersion != 1 || document.Outcome != outcome || document.ExitCode != r.Code {
 		e.T.Errorf("got %+v, want version 1, outcome %s and exit code %d", document, outcome, r.Code)
 	}
-	if last := outputLastLine(r.Stderr); !strings.HasPrefix(last, resultLine) {
+	if last := lastLine(r.Stderr); !strings.HasPrefix(last, resultLine) {
 		e.T.Errorf("the last line is %q, want %q", last, resultLine)
 	}
 	return document
 }
 
-func outputLastLine(text string) string {
+func lastLine(text string) string {
 	text = strings.TrimRight(text, "\r\n")
 	return text[strings.LastIndexByte(text, '\n')+1:]
 }
 
-func (d outputDocument) want(t *testing.T, name, action, verdict string) outputEntry {
+func (d resultDocument) want(t *testing.T, name, action, verdict string) resultEntry {
 	t.Helper()
-	i := slices.IndexFunc(d.Resources, func(r outputEntry) bool { return r.Name == name })
+	i := slices.IndexFunc(d.Resources, func(r resultEntry) bool { return r.Name == name })
 	if i < 0 || d.Resources[i].Action != action || d.Resources[i].Verdict != verdict {
 		t.Fatalf("want %s to be %s and %s in %+v", name, action, verdict, d.Resources)
 	}
@@ -61,13 +61,13 @@ func TestOutputJSONOnSuccess(t *testing.T) {
 	e := NewEnv(t)
 	e.Write("app.yaml", Deployment("web", "sim/ok"), ConfigMap("settings", "mode", "fast"))
 
-	first := outputJSON(e, e.Run("deploy", "-f", "app.yaml", "-o", "json").Exits(0), "success", "Result: SUCCESS")
+	first := parseResult(e, e.Run("deploy", "-f", "app.yaml", "-o", "json").Exits(0), "success", "Result: SUCCESS")
 	first.want(t, "settings", "created", "succeeded")
 	if web := first.want(t, "web", "created", "succeeded"); !first.Changed || web.File != "app.yaml" || web.Line != 1 || web.DurationSeconds == 0 {
 		t.Errorf("got %+v", first)
 	}
 
-	again := outputJSON(e, e.Run("deploy", "-f", "app.yaml", "-o", "json").Exits(0).Says("Nothing was changed."), "success", "Result: SUCCESS")
+	again := parseResult(e, e.Run("deploy", "-f", "app.yaml", "-o", "json").Exits(0).Says("Nothing was changed."), "success", "Result: SUCCESS")
 	again.want(t, "web", "unchanged", "succeeded")
 	if again.Changed {
 		t.Error("an unchanged deploy reports a change")
@@ -77,7 +77,7 @@ func TestOutputJSONOnSuccess(t *testing.T) {
 func TestOutputJSONOnFailure(t *testing.T) {
 	e := NewEnv(t)
 	e.Write("app.yaml", Deployment("web", "sim/crash").Logs("no database"))
-	document := outputJSON(e, e.Run("deploy", "-f", "app.yaml", "-o", "json").Exits(1), "failure", "Result: FAILURE")
+	document := parseResult(e, e.Run("deploy", "-f", "app.yaml", "-o", "json").Exits(1), "failure", "Result: FAILURE")
 	web := document.want(t, "web", "created", "failed")
 	if !strings.Contains(web.Message, "crashed") || len(web.Logs) == 0 || !slices.Contains(web.Logs[0].Lines, "no database") {
 		t.Errorf("got %+v", web)
@@ -87,7 +87,7 @@ func TestOutputJSONOnFailure(t *testing.T) {
 func TestOutputJSONOnTimeout(t *testing.T) {
 	e := NewEnv(t)
 	e.Write("app.yaml", Deployment("web", "sim/unready").Annotate("rollwatch.io/timeout-override", "3s"))
-	document := outputJSON(e, e.Run("deploy", "-f", "app.yaml", "-o", "json").Exits(70), "timeout", "Result: TIMED OUT")
+	document := parseResult(e, e.Run("deploy", "-f", "app.yaml", "-o", "json").Exits(70), "timeout", "Result: TIMED OUT")
 	if document.want(t, "web", "created", "timed-out").Message == "" {
 		t.Error("the timeout has no cause")
 	}
@@ -96,7 +96,7 @@ func TestOutputJSONOnTimeout(t *testing.T) {
 func TestOutputJSONOnRefusal(t *testing.T) {
 	e := NewEnv(t)
 	e.Write("app.yaml", Deployment("web", "sim/ok").Replicas(-1))
-	document := outputJSON(e, e.Run("deploy", "-f", "app.yaml", "-o", "json").Exits(1), "failure", "Result: FAILURE")
+	document := parseResult(e, e.Run("deploy", "-f", "app.yaml", "-o", "json").Exits(1), "failure", "Result: FAILURE")
 	if p := document.Problems; document.Changed || len(p) != 1 || p[0].File != "app.yaml" || p[0].Line == 0 || !strings.Contains(p[0].Message, "replicas") {
 		t.Errorf("got %+v", document)
 	}
@@ -109,7 +109,7 @@ func TestOutputJSONOnUsageError(t *testing.T) {
 		{"deploy", "-o", "json", "--no-such-flag"},
 		{"deploy", "--no-such-flag", "--output=json"},
 	} {
-		if document := outputJSON(e, e.Run(args...).Exits(1), "failure", "Result: FAILURE"); len(document.Problems) == 0 {
+		if document := parseResult(e, e.Run(args...).Exits(1), "failure", "Result: FAILURE"); len(document.Problems) == 0 {
 			t.Errorf("%q gave no problem", args)
 		}
 	}
@@ -120,7 +120,7 @@ func TestOutputJSONOnInterrupt(t *testing.T) {
 	e.Write("app.yaml", Deployment("web", "sim/unready"))
 	result := e.Start("deploy", "-f", "app.yaml", "-o", "json").WaitFor("waiting   Deployment/web").Signal(os.Interrupt).Wait()
 	result.Exits(130).Says("Applied before the run ended:\n  Deployment/web: created", "Still rolling when the run ended:\n  Deployment/web")
-	outputJSON(e, result, "interrupted", "Result: INTERRUPTED").want(t, "web", "created", "unfinished")
+	parseResult(e, result, "interrupted", "Result: INTERRUPTED").want(t, "web", "created", "unfinished")
 }
 
 func TestOutputPlanAsTextAndData(t *testing.T) {
@@ -135,7 +135,7 @@ func TestOutputPlanAsTextAndData(t *testing.T) {
 	if stdout := e.Run("plan", "-f", "app.yaml").Exits(0).Stdout; !strings.Contains(stdout, change) {
 		t.Errorf("got %q", stdout)
 	}
-	changes := outputJSON(e, e.Run("plan", "-f", "app.yaml", "-o", "json", "--exit-code").Exits(2), "success", "Result: SUCCESS").Plan.Changes
+	changes := parseResult(e, e.Run("plan", "-f", "app.yaml", "-o", "json", "--exit-code").Exits(2), "success", "Result: SUCCESS").Plan.Changes
 	if len(changes) != 1 || changes[0].Action != "updated" || !strings.Contains(changes[0].Diff, change) {
 		t.Errorf("got %+v", changes)
 	}
@@ -192,5 +192,5 @@ func TestOutputAfterARollback(t *testing.T) {
 	e.Run("deploy", "--name", "app", "-f", e.Write("app.yaml", web)).Exits(0)
 	result := e.Run("deploy", "--name", "app", "-f", e.Write("app.yaml", web.Image("sim/no-exec")), "--rollback-on-failure", "-o", "json")
 	result.Exits(1).Says("Rollback:\n  Deployment/web: restored, succeeded", "1 failed. The rollback succeeded.")
-	outputJSON(e, result, "failure", "Result: FAILURE").want(t, "web", "updated", "failed")
+	parseResult(e, result, "failure", "Result: FAILURE").want(t, "web", "updated", "failed")
 }

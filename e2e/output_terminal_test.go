@@ -12,21 +12,21 @@ import (
 	"github.com/creack/pty"
 )
 
-// outputTerminal is an 80-column pseudo-terminal on a command's stderr.
-type outputTerminal struct {
+// screenRun is an 80-column pseudo-terminal on a command's stderr.
+type screenRun struct {
 	*Process
 	screen  sharedBuffer
 	drained chan struct{}
 }
 
-func outputOnTerminal(e *Env, command *Command) *outputTerminal {
+func startOnTerminal(e *Env, command *Command) *screenRun {
 	e.T.Helper()
 	master, tty, err := pty.Open()
 	e.Must(err)
 	e.T.Cleanup(func() { master.Close() })
 	e.Must(pty.Setsize(master, &pty.Winsize{Cols: 80, Rows: 24}))
 	command.Cmd.Stderr = tty
-	terminal := &outputTerminal{Process: command.Start(), drained: make(chan struct{})}
+	terminal := &screenRun{Process: command.Start(), drained: make(chan struct{})}
 	e.Must(tty.Close())
 	go func() {
 		defer close(terminal.drained)
@@ -36,7 +36,7 @@ func outputOnTerminal(e *Env, command *Command) *outputTerminal {
 }
 
 // exits returns all that was written to the terminal.
-func (o *outputTerminal) exits(code int) string {
+func (o *screenRun) exits(code int) string {
 	o.Wait().Exits(code)
 	<-o.drained
 	return o.screen.String()
@@ -48,7 +48,7 @@ func TestOutputLiveView(t *testing.T) {
 	e := NewEnv(t)
 	e.Write("app.yaml", Deployment("web", "sim/unready").Replicas(2))
 	for _, noColor := range []string{"", "1"} {
-		terminal := outputOnTerminal(e, e.Command("deploy", "-f", "app.yaml").Env("TERM=xterm", "NO_COLOR="+noColor))
+		terminal := startOnTerminal(e, e.Command("deploy", "-f", "app.yaml").Env("TERM=xterm", "NO_COLOR="+noColor))
 		e.Eventually("a live row", func() bool {
 			return strings.Contains(outputColour.ReplaceAllString(terminal.screen.String(), ""), "Deployment/web ░░░░░░░░░░ 0/2 ")
 		})
@@ -60,7 +60,7 @@ func TestOutputLiveView(t *testing.T) {
 		}
 		lastDraw := screen[strings.LastIndex(screen, "\x1b[?25l"):]
 		if !strings.Contains(lastDraw, "\x1b[J") || !strings.Contains(lastDraw, "\x1b[?25h") || strings.Contains(lastDraw, "░") ||
-			!strings.Contains(outputLastLine(lastDraw), "Result: INTERRUPTED") {
+			!strings.Contains(lastLine(lastDraw), "Result: INTERRUPTED") {
 			t.Errorf("the terminal was not left clean: %q", lastDraw)
 		}
 	}
@@ -70,7 +70,7 @@ func TestOutputOnATerminalThatNobodyWatches(t *testing.T) {
 	e := NewEnv(t)
 	for setting, unwanted := range map[string]string{"CI=true": "\x1b[?25l", "TERM=dumb": "\x1b"} {
 		e.Write("app.yaml", Deployment("web", "sim/ok/ready-1s").Logs(setting))
-		screen := outputOnTerminal(e, e.Command("deploy", "-f", "app.yaml").Env(setting)).exits(0)
+		screen := startOnTerminal(e, e.Command("deploy", "-f", "app.yaml").Env(setting)).exits(0)
 		if strings.Contains(screen, unwanted) || !regexp.MustCompile(`\d\d:\d\d:\d\d `).MatchString(screen) {
 			t.Errorf("%s gave %q", setting, screen)
 		}
@@ -79,7 +79,7 @@ func TestOutputOnATerminalThatNobodyWatches(t *testing.T) {
 
 func TestOutputColourIsDecidedPerStream(t *testing.T) {
 	e := NewEnv(t)
-	terminal := outputOnTerminal(e, e.Command("plan", "-f", e.Write("app.yaml", ConfigMap("settings"))).Env("TERM=xterm"))
+	terminal := startOnTerminal(e, e.Command("plan", "-f", e.Write("app.yaml", ConfigMap("settings"))).Env("TERM=xterm"))
 	if screen := terminal.exits(0); !outputColour.MatchString(screen) {
 		t.Errorf("no colour on the terminal: %q", screen)
 	}

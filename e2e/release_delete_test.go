@@ -17,7 +17,7 @@ func TestReleaseDeleteGoesInReverseOrderAndKeepsData(t *testing.T) {
 	e.UseRoles("edit")
 	app := releaseNamed(e, "app")
 	settings, claim, db := ConfigMap("settings"), Claim("files"), StatefulSet("db", "sim/ok")
-	web := releaseUsing(Deployment("web", "sim/ok"), settings).Annotate("rollwatch.io/depends-on", "StatefulSet/db")
+	web := usingConfig(Deployment("web", "sim/ok"), settings).Annotate("rollwatch.io/depends-on", "StatefulSet/db")
 	theirs := ConfigMap("theirs")
 	e.Apply(theirs)
 	app.deploy(settings, claim, db, web).Exits(0)

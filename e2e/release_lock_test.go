@@ -16,15 +16,15 @@ import (
 	"github.com/rollwatch/rollwatch/internal/sandbox/proxy"
 )
 
-// releaseSlowDeploy starts a deploy that holds the lock until finish gives its Service an address.
-func releaseSlowDeploy(app releaseCLI, documents ...Document) (holder *Process, finish func()) {
+// startSlowDeploy starts a deploy that holds the lock until finish gives its Service an address.
+func startSlowDeploy(app releaseCLI, documents ...Document) (holder *Process, finish func()) {
 	gate := Service("gate").Spec("type: LoadBalancer")
 	holder = app.command("deploy", append(documents, gate.Annotate("sandbox.test/withhold", "true"))...).Start()
 	app.e.AwaitPresent(gate)
 	return holder, func() { app.e.Patch(gate, "metadata: {annotations: {sandbox.test/withhold: null}}") }
 }
 
-func releaseHolderName(p *Process) string {
+func heldBy(p *Process) string {
 	return fmt.Sprintf("held by process %d ", p.cmd.Process.Pid)
 }
 
@@ -32,11 +32,11 @@ func TestR06RerunAfterAKill(t *testing.T) {
 	e := NewEnv(t)
 	e.UseRoles("edit")
 	app, base := releaseNamed(e, "app"), ConfigMap("base")
-	holder, _ := releaseSlowDeploy(app, base)
+	holder, _ := startSlowDeploy(app, base)
 	holder.Kill()
 
 	p := e.Proxy()
-	app.deploy(base).Exits(0).Says(releaseHolderName(holder))
+	app.deploy(base).Exits(0).Says(heldBy(holder))
 	e.WantAbsent(Service("gate"))
 	app.wantRecorded(base)
 	if writes := p.Writes(); !bytes.Contains(writes[0].Body, []byte(`\"seconds\":12,`)) {
@@ -47,7 +47,7 @@ func TestR06RerunAfterAKill(t *testing.T) {
 func TestR06DeploysTakeTurns(t *testing.T) {
 	e := NewEnv(t)
 	app, base := releaseNamed(e, "app"), ConfigMap("base")
-	holder, finish := releaseSlowDeploy(app, base)
+	holder, finish := startSlowDeploy(app, base)
 	app.with("--timeout", "3s").deploy(base).Exits(70).Says("time limit")
 	app.command("plan", base).Run().Exits(0).Says("locked by")
 
@@ -57,7 +57,7 @@ func TestR06DeploysTakeTurns(t *testing.T) {
 		waiters = append(waiters, app.command("deploy", ConfigMap("base", "last", name), ConfigMap(name)).Start())
 	}
 	for _, waiter := range waiters {
-		waiter.WaitFor(releaseHolderName(holder))
+		waiter.WaitFor(heldBy(holder))
 	}
 	e.WantField(base, ".data", "")
 	finish()
@@ -93,7 +93,7 @@ func TestReleaseStoppedHolderWritesNothingMore(t *testing.T) {
 	app := releaseNamed(e, "app", "--lock-lease", "1s", "--rollback-on-failure")
 	base, gate := ConfigMap("base", "by", "holder"), Service("gate").Spec("type: LoadBalancer")
 	after := Deployment("after", "sim/ok").Annotate("rollwatch.io/depends-on", "Service/gate")
-	holder, finish := releaseSlowDeploy(app, base, after)
+	holder, finish := startSlowDeploy(app, base, after)
 	holder.Signal(syscall.SIGSTOP)
 
 	next := []Document{ConfigMap("base", "by", "successor"), gate.Annotate("note", "1")}
@@ -105,29 +105,40 @@ func TestReleaseStoppedHolderWritesNothingMore(t *testing.T) {
 	app.wantRecorded(next...)
 }
 
-type releaseFastClock struct{ http.ResponseWriter }
+type fastClock struct{ http.ResponseWriter }
 
-func (w releaseFastClock) WriteHeader(code int) {
+func (w fastClock) WriteHeader(code int) {
 	w.Header().Set("Date", time.Now().Add(time.Hour).UTC().Format(http.TimeFormat))
 	w.ResponseWriter.WriteHeader(code)
 }
 
-func (w releaseFastClock) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+func (w fastClock) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 func TestReleaseLockSurvivesAGatewayWithAFastClock(t *testing.T) {
 	e := NewEnv(t)
 	app, base := releaseNamed(e, "app", "--lock-lease", "24s"), ConfigMap("base")
 	e.Proxy().Intercept(proxy.Every(proxy.Any, func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
-		forward.ServeHTTP(releaseFastClock{w}, r)
+		forward.ServeHTTP(fastClock{w}, r)
 	}))
-	holder, finish := releaseSlowDeploy(app, base)
-	waiter := app.command("deploy", base).Start().WaitFor(releaseHolderName(holder))
+	holder, finish := startSlowDeploy(app, base)
+	waiter := app.command("deploy", base).Start().WaitFor(heldBy(holder))
 	version := e.Get(app.record()).GetResourceVersion()
 	e.Eventually("a write to the record", func() bool { return e.Get(app.record()).GetResourceVersion() != version })
 	e.WantPresent(Service("gate"))
 	finish()
 	holder.Wait().Exits(0)
 	waiter.Wait().Exits(0)
+}
+
+func TestReleaseRecordEditedUnderTheLockIsPutRight(t *testing.T) {
+	e := NewEnv(t)
+	app, web := releaseNamed(e, "app"), Deployment("web", "sim/ok")
+	app.deploy(web).Exits(0)
+	holder := app.command("deploy", gatedDeployment("web")).Start().WaitFor("Deployment/web")
+	e.Patch(app.record(), "binaryData: {record.json.gz: AAAA}")
+	e.Apply(gateSecret())
+	holder.Wait().Exits(0)
+	app.wantRecorded(web)
 }
 
 func TestReleaseLeaseShorterThanARoundTrip(t *testing.T) {
@@ -137,17 +148,17 @@ func TestReleaseLeaseShorterThanARoundTrip(t *testing.T) {
 	app.wantRecorded(ConfigMap("base"))
 }
 
-// releaseUpgrade is a deploy that makes every kind of write.
-type releaseUpgrade struct {
+// upgrade is a deploy that makes every kind of write.
+type upgrade struct {
 	app           releaseCLI
 	before, after []Document
 	theirs        map[string]string // name to resourceVersion
 }
 
-func releasePrepareUpgrade(e *Env) releaseUpgrade {
+func prepareUpgrade(e *Env) upgrade {
 	db := StatefulSet("db", "sim/ok/ready-0s").Annotate("rollwatch.io/on-immutable", "recreate")
 	job := Job("migrate", "sim/exit/after-0s")
-	u := releaseUpgrade{
+	u := upgrade{
 		app:    releaseNamed(e, "app", "--lock-lease", "1s", "--allow-mass-prune"),
 		before: []Document{ConfigMap("updated", "v", "1", "dropped", "1"), db, job, ConfigMap("pruned")},
 		after: []Document{
@@ -164,17 +175,17 @@ func releasePrepareUpgrade(e *Env) releaseUpgrade {
 	return u
 }
 
-// releaseStep says whether a request is a write other than a renewal of the lock.
-func releaseStep(r proxy.Request) bool {
+// isStep says whether a request is a write other than a renewal of the lock.
+func isStep(r proxy.Request) bool {
 	return r.IsWrite() && (!strings.HasSuffix(r.Path, "/rollwatch.app") || bytes.Contains(r.Body, []byte("binaryData")))
 }
 
 // killAfter lets n writes reach the cluster, and kills the deploy before it hears of the last.
-func (u releaseUpgrade) killAfter(n int) {
+func (u upgrade) killAfter(n int) {
 	e := u.app.e
 	p, committed := e.Proxy(), make(chan struct{})
 	p.Intercept(func(r proxy.Request) proxy.Fault {
-		if !releaseStep(r) {
+		if !isStep(r) {
 			return nil
 		}
 		switch n--; {
@@ -198,7 +209,7 @@ func (u releaseUpgrade) killAfter(n int) {
 	p.Intercept(nil)
 }
 
-func (u releaseUpgrade) wantConverged(wanted []Document) {
+func (u upgrade) wantConverged(wanted []Document) {
 	e := u.app.e
 	u.app.wantRecorded(wanted...)
 	names := map[string]bool{}
@@ -227,17 +238,17 @@ func (u releaseUpgrade) wantConverged(wanted []Document) {
 
 func TestR06KillAfterEachWrite(t *testing.T) {
 	e := NewEnv(t)
-	whole := releasePrepareUpgrade(e)
+	whole := prepareUpgrade(e)
 	p := e.Proxy()
 	whole.app.deploy(whole.after...).Exits(0)
 	whole.wantConverged(whole.after)
 
 	const seed = 4
 	// A write that met a conflict was repeated, which another run may not have to do.
-	for i := range p.Requests().Where(func(r proxy.Request) bool { return releaseStep(r) && r.Status < http.StatusBadRequest }) {
+	for i := range p.Requests().Where(func(r proxy.Request) bool { return isStep(r) && r.Status < http.StatusBadRequest }) {
 		t.Run(fmt.Sprintf("write %d, same manifests", i+1), func(t *testing.T) {
 			e := NewEnv(t)
-			u := releasePrepareUpgrade(e)
+			u := prepareUpgrade(e)
 			pods := e.PodUIDs("db")
 			u.killAfter(i + 1)
 			u.app.deploy(u.after...).Exits(0)
@@ -247,7 +258,7 @@ func TestR06KillAfterEachWrite(t *testing.T) {
 			}
 		})
 		t.Run(fmt.Sprintf("write %d, other manifests", i+1), func(t *testing.T) {
-			u := releasePrepareUpgrade(NewEnv(t))
+			u := prepareUpgrade(NewEnv(t))
 			u.killAfter(i + 1)
 			// The StatefulSet always leaves, as its pods are the easiest thing to orphan.
 			random := rand.New(rand.NewPCG(seed, uint64(i)))

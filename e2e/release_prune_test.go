@@ -2,97 +2,12 @@ package e2e
 
 import (
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/rollwatch/rollwatch/internal/sandbox/proxy"
-	"github.com/rollwatch/rollwatch/pkg/release"
 )
-
-// releaseCLI runs commands on one release.
-type releaseCLI struct {
-	e     *Env
-	name  string
-	flags []string
-}
-
-func releaseNamed(e *Env, name string, flags ...string) releaseCLI { return releaseCLI{e, name, flags} }
-
-func (r releaseCLI) with(flags ...string) releaseCLI {
-	return releaseCLI{r.e, r.name, slices.Concat(r.flags, flags)}
-}
-
-func (r releaseCLI) command(verb string, documents ...Document) *Command {
-	return r.e.Command(slices.Concat([]string{verb, "--name", r.name, "-f", "-"}, r.flags)...).Stdin(Manifest(documents...))
-}
-
-func (r releaseCLI) deploy(documents ...Document) *Result {
-	r.e.T.Helper()
-	return r.command("deploy", documents...).Run()
-}
-
-func (r releaseCLI) delete() *Result {
-	r.e.T.Helper()
-	return r.e.Run(slices.Concat([]string{"delete", "--name", r.name}, r.flags)...)
-}
-
-func (r releaseCLI) record() Object { return ConfigMap("rollwatch." + r.name) }
-
-func (r releaseCLI) stored() (*corev1.ConfigMap, release.Record) {
-	r.e.T.Helper()
-	stored, err := r.e.Client.CoreV1().ConfigMaps(r.e.Namespace).Get(r.e.Ctx, r.record().GetName(), metav1.GetOptions{})
-	r.e.Must(err)
-	record, err := release.Decode(stored)
-	r.e.Must(err)
-	return stored, record
-}
-
-// wantRecorded requires an unlocked record of exactly these objects, with their live UIDs.
-func (r releaseCLI) wantRecorded(documents ...Document) {
-	r.e.T.Helper()
-	stored, record := r.stored()
-	got, want := map[string]string{}, map[string]string{}
-	for id, entry := range record.Entries {
-		got[id.String()] = string(entry.UID)
-	}
-	for _, document := range documents {
-		live := r.e.Get(document.(Object))
-		want[live.GetKind()+"/"+live.GetName()] = string(live.GetUID())
-	}
-	if !maps.Equal(got, want) {
-		r.e.T.Errorf("the record has %v, want %v", got, want)
-	}
-	if lock, locked := stored.Annotations[release.LockAnnotation]; locked {
-		r.e.T.Errorf("the release is still locked: %s", lock)
-	}
-}
-
-// wantReadOnly requires that a deploy succeeds without a write or a dry run.
-func (r releaseCLI) wantReadOnly(documents ...Document) *Result {
-	r.e.T.Helper()
-	p := r.e.Proxy()
-	result := r.deploy(documents...).Exits(0)
-	if sent := p.Requests().Where(func(q proxy.Request) bool { return q.Method != http.MethodGet }); len(sent) > 0 {
-		r.e.T.Errorf("an unchanged deploy sent:\n%s", sent)
-	}
-	return result
-}
-
-func releaseUsing(workload, config Object) Object {
-	return workload.Container("envFrom: [{configMapRef: {name: %q}}]", config.GetName())
-}
-
-func releaseWithClaims(set Object, whenDeleted string) Object {
-	return set.Spec(`
-		persistentVolumeClaimRetentionPolicy: {whenDeleted: %s}
-		volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]
-	`, whenDeleted)
-}
 
 func TestR01OnlyOursIsPruned(t *testing.T) {
 	e := NewEnv(t)
@@ -121,12 +36,12 @@ func TestR02DataAndWhatPodsUseAreKept(t *testing.T) {
 	e := NewEnv(t)
 	e.UseRoles("edit")
 	app := releaseNamed(e, "app", "--allow-mass-prune")
-	claim, owner := Claim("files"), releaseWithClaims(StatefulSet("db", "sim/ok"), "Delete")
-	retaining := releaseWithClaims(StatefulSet("queue", "sim/ok"), "Retain")
+	claim, owner := Claim("files"), withClaimPolicy(StatefulSet("db", "sim/ok"), "Delete")
+	retaining := withClaimPolicy(StatefulSet("queue", "sim/ok"), "Retain")
 	v1, v2, held := ConfigMap("conf-1"), ConfigMap("conf-2"), StatefulSet("cache", "sim/ok").OnDelete()
-	app.deploy(claim, owner, retaining, v1, releaseUsing(held, v1)).Exits(0)
+	app.deploy(claim, owner, retaining, v1, usingConfig(held, v1)).Exits(0)
 
-	next := []Document{v2, releaseUsing(held, v2)}
+	next := []Document{v2, usingConfig(held, v2)}
 	reasons := []string{"it holds data", "could delete its PersistentVolumeClaims", "pod cache-0 still uses it"}
 	app.command("plan", next...).Run().Exits(0).Says(reasons...)
 	app.deploy(next...).Exits(0).Says(reasons...)
@@ -147,10 +62,10 @@ func TestR03LeftoversOfAFailedDeployArePrunedLater(t *testing.T) {
 	e := NewEnv(t)
 	app := releaseNamed(e, "app")
 	web, v1, v2, v3 := Deployment("web", "sim/ok"), ConfigMap("conf-1"), ConfigMap("conf-2"), ConfigMap("conf-3")
-	app.deploy(v1, releaseUsing(web, v1)).Exits(0)
-	app.deploy(v2, releaseUsing(web, v2).Image("sim/missing")).Exits(1)
+	app.deploy(v1, usingConfig(web, v1)).Exits(0)
+	app.deploy(v2, usingConfig(web, v2).Image("sim/missing")).Exits(1)
 	app.wantRecorded(v1, v2, web)
-	app.deploy(v3, releaseUsing(web, v3)).Exits(0)
+	app.deploy(v3, usingConfig(web, v3)).Exits(0)
 	e.WantAbsent(v1, v2)
 	app.wantRecorded(v3, web)
 }

@@ -11,7 +11,7 @@ import (
 
 const releaseImage = ".spec.template.spec.containers[0].image"
 
-func releaseWantPodImages(e *Env, app string, want ...string) {
+func wantPodImages(e *Env, app string, want ...string) {
 	e.T.Helper()
 	var got []string
 	for _, pod := range e.Pods(app) {
@@ -56,7 +56,7 @@ func TestReleaseRollbackOfAFirstInstallKeepsData(t *testing.T) {
 	e := NewEnv(t)
 	app := releaseNamed(e, "app", "--rollback-on-failure")
 	settings, claim := ConfigMap("settings"), Claim("files")
-	web := releaseUsing(Deployment("web", "sim/missing"), settings)
+	web := usingConfig(Deployment("web", "sim/missing"), settings)
 	app.deploy(web, settings, claim).Exits(1).Says("it holds data")
 	e.WantAbsent(web, settings)
 	app.wantRecorded(claim)
@@ -69,7 +69,7 @@ func TestReleaseRollbackAfterATimeoutWithoutARelease(t *testing.T) {
 	e.Deploy(web).Exits(0)
 	e.Run("deploy", "-f", e.Write("app.yaml", web.Image("sim/unready"), added), "--rollback-on-failure", "--timeout", "8s").Exits(70).Says("Rolling back")
 	e.WantField(web, releaseImage, "sim/ok")
-	releaseWantPodImages(e, "web", "sim/ok")
+	wantPodImages(e, "web", "sim/ok")
 	e.WantAbsent(added)
 }
 
@@ -125,7 +125,7 @@ func TestReleaseRollbackOfStatefulSets(t *testing.T) {
 			app := releaseNamed(e, "app", "--rollback-on-failure")
 			app.deploy(c.before).Exits(0)
 			app.deploy(c.after.Image("sim/missing")).Exits(1).Says("Rolling back")
-			releaseWantPodImages(e, "db", "sim/ok", "sim/ok")
+			wantPodImages(e, "db", "sim/ok", "sim/ok")
 			e.WantField(db, ".status.availableReplicas", "2")
 		})
 	}
@@ -137,7 +137,7 @@ func TestReleaseRollbackGoesOnPastWhatCannotGoBack(t *testing.T) {
 	web, sealed := Deployment("web", "sim/ok"), ConfigMap("sealed", "v", "1")
 	app.deploy(web, sealed).Exits(0)
 	app.deploy(web.Image("sim/missing"), sealed.With("immutable: true")).Exits(1).Says("ConfigMap/sealed", "not rolled back")
-	releaseWantPodImages(e, "web", "sim/ok")
+	wantPodImages(e, "web", "sim/ok")
 }
 
 func TestReleaseRollbackHookGetsWhatItUses(t *testing.T) {
@@ -145,7 +145,7 @@ func TestReleaseRollbackHookGetsWhatItUses(t *testing.T) {
 	app := releaseNamed(e, "app", "--rollback-on-failure")
 	settings, account := ConfigMap("settings", "v", "1"), ServiceAccount("undo")
 	app.deploy(settings).Exits(0)
-	check := releaseUsing(Job("check", "sim/exit/code-1"), settings).Annotate("helm.sh/hook", "pre-upgrade")
+	check := usingConfig(Job("check", "sim/exit/code-1"), settings).Annotate("helm.sh/hook", "pre-upgrade")
 	undo := Job("undo", "sim/ok").PodSpec("serviceAccountName: undo").Annotate("helm.sh/hook", "pre-rollback")
 	app.deploy(ConfigMap("settings", "v", "2"), account, check, undo).Exits(1)
 	e.WantField(undo, ".status.succeeded", "1")

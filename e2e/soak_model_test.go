@@ -140,7 +140,7 @@ func (m *soakModel) check(change soakChange, code int) {
 		m.env.WantField(web, ".status.unavailableReplicas", "")
 	}
 	if code == 0 || code == 1 {
-		faultWantUnlocked(m.env, "app")
+		releaseNamed(m.env, "app").wantUnlocked()
 	}
 }
 

@@ -11,10 +11,15 @@ import (
 )
 
 const (
-	crowdedSize = 10
-
 	emptyNamespace   = "empty"
 	crowdedNamespace = "crowded"
+)
+
+var (
+	// The larger has as many Secrets as rollwatch reads by name.
+	crowdedSizes = []int{10, 80}
+	// The bare loop shows what the crowd costs the cluster's own controllers.
+	crowdedTools = []string{rollwatch, bareLoop}
 )
 
 // measureCrowded compares a small deploy in two namespaces of one cluster.
@@ -41,15 +46,19 @@ func (b *bench) measureCrowded(ctx context.Context) results {
 
 func (s *site) compareNamespaces(ctx context.Context, link string, all results) error {
 	for round := range s.bench.rounds {
-		for _, namespace := range []string{emptyNamespace, crowdedNamespace} {
-			// The crowd is too slow to build anew, so each round installs another release beside the last.
-			r, err := s.newRelease(fmt.Sprintf("app%d", round), namespace, crowdedSize)
-			if err != nil {
-				return err
-			}
-			err = s.takeSteps(ctx, rollwatch, r, func(step string, one sample) { all.add(scenario{crowdedSize, link, step}, namespace, one) })
-			if err != nil {
-				return err
+		for _, size := range crowdedSizes {
+			for _, tool := range crowdedTools {
+				// The crowd is too slow to build anew, so each trial installs another release beside the last.
+				name := fmt.Sprintf("%s-%d-%d", tool, size, round)
+				for _, namespace := range []string{emptyNamespace, crowdedNamespace} {
+					r, err := s.newRelease(name, namespace, size)
+					if err == nil {
+						err = s.takeSteps(ctx, tool, r, func(step string, one sample) { all.add(scenario{size, link, step}, tool+namespace, one) })
+					}
+					if err != nil {
+						return err
+					}
+				}
 			}
 		}
 	}

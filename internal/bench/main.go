@@ -1,5 +1,5 @@
 // Command bench times rollwatch against its peers on the sandbox and prints
-// Markdown tables. docs/testing.md describes the method.
+// Markdown tables. docs/performance.md describes the method.
 package main
 
 import (

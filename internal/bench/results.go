@@ -25,7 +25,7 @@ type sample struct {
 
 type cell struct {
 	scenario
-	column string // a tool, or a kind of namespace
+	column string // a tool, and in the crowded mode its namespace
 }
 
 type results map[cell][]sample

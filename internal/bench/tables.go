@@ -68,10 +68,12 @@ func (b *bench) printDeploys(all results) {
 }
 
 func (b *bench) printCrowded(all results) {
-	printHeader(fmt.Sprintf("rollwatch beside %d pods and as many Secrets", b.crowd), "Empty, s", "Crowded, s", "Ratio", "Empty, MB", "Crowded, MB")
-	for _, s := range b.scenarios([]int{crowdedSize}, b.steps) {
-		empty, crowded := all.summary(s, emptyNamespace), all.summary(s, crowdedNamespace)
-		s.print(empty.time(), crowded.time(), formatIf(empty.timed && crowded.timed, "%.2fx", crowded.seconds/empty.seconds), empty.memory(), crowded.memory())
+	for _, tool := range crowdedTools {
+		printHeader(fmt.Sprintf("%s beside %d pods and as many Secrets", tool, b.crowd), "Empty, s", "Crowded, s", "Ratio", "Empty, MB", "Crowded, MB")
+		for _, s := range b.scenarios(crowdedSizes, b.steps) {
+			empty, crowded := all.summary(s, tool+emptyNamespace), all.summary(s, tool+crowdedNamespace)
+			s.print(empty.time(), crowded.time(), formatIf(empty.timed && crowded.timed, "%.2fx", crowded.seconds/empty.seconds), empty.memory(), crowded.memory())
+		}
 	}
 }
 

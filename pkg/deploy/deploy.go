@@ -61,7 +61,7 @@ func (r *run) check(ctx context.Context, world plan.World) (checked *plan.Plan, 
 // deploy carries out a checked plan under the release's lock.
 func (r *run) deploy(ctx context.Context, world plan.World, checked *plan.Plan) error {
 	ledger := r.openLedger(world, checked)
-	succeeded := func() release.Record { return plan.Succeeded(world, checked, r.writer.Journal()) }
+	succeeded := r.recordOfSuccess(world, checked)
 	err := r.rollOutAnd(ctx, checked, func() { ledger.Expect(ctx, succeeded()) })
 	if errors.Is(err, apply.ErrOvertaken) && checked.Writes() {
 		return errReplan

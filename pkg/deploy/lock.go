@@ -80,3 +80,16 @@ func (r *run) closeLedger(ctx context.Context, ledger *apply.Ledger, final relea
 	}
 	return err
 }
+
+// recordOfSuccess returns a function for the record that a success would leave now. It works
+// that out again only after further writes, so a call during the wait saves time at the end.
+func (r *run) recordOfSuccess(world plan.World, checked *plan.Plan) func() release.Record {
+	var basis *plan.Journal
+	var record release.Record
+	return func() release.Record {
+		if journal := r.writer.Journal(); basis == nil || !basis.Equal(journal) {
+			basis, record = &journal, plan.Succeeded(world, checked, journal)
+		}
+		return record
+	}
+}

@@ -51,18 +51,22 @@ func (e *engine) writeStage(ctx context.Context, stage plan.Stage) error {
 		return err
 	}
 
-	// Steps that wait for others must not use up the bounded workers.
+	// Steps that wait for others must not use up the bounded workers. Of the rest, writes
+	// go first, so that the cluster works on them while the unchanged ones are judged.
 	errs := make([]error, len(stage.Steps)+1)
-	var free []*plan.Step
+	var writes, unchanged []*plan.Step
 	var dependents sync.WaitGroup
 	for i, step := range stage.Steps {
-		if len(step.DependsOn) > 0 {
+		switch {
+		case len(step.DependsOn) > 0:
 			dependents.Go(func() { errs[i] = take(step) })
-		} else {
-			free = append(free, step)
+		case step.Writes():
+			writes = append(writes, step)
+		default:
+			unchanged = append(unchanged, step)
 		}
 	}
-	errs[len(stage.Steps)] = apply.All(free, take)
+	errs[len(stage.Steps)] = apply.All(append(writes, unchanged...), take)
 	dependents.Wait()
 	err := apply.Gather(errs)
 	if verdict := e.tracker.Wait(ctx); err != nil && errors.Is(verdict, status.ErrFailed) {

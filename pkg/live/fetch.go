@@ -10,12 +10,19 @@ import (
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/rollwatch/rollwatch/internal/builtin"
 	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/release"
 )
 
-// few is how many objects of one kind are cheaper to ask for by name than to list.
-const few = 4
+// fewOf returns how many objects of a kind are cheaper to ask for by name than to list.
+// A server scans the namespace for a list, and others may keep thousands of Secrets or pods there.
+func fewOf(resource kube.Resource) int {
+	if resource.Is(builtin.Secret, builtin.Pod) {
+		return 16
+	}
+	return 4
+}
 
 // fetcher reads a set of objects with few requests, and without reading much of anyone else's.
 type fetcher struct {
@@ -56,6 +63,7 @@ func (f *fetcher) collection(ctx context.Context, collection kube.Ref, wanted []
 }
 
 func (f *fetcher) byList(ctx context.Context, collection kube.Ref, wanted []kube.Ref) error {
+	few := fewOf(collection.Resource)
 	if len(wanted) > few && f.owner.Named() {
 		if err := f.list(ctx, collection, kube.Selector{Labels: f.owner.Labels().String()}); err != nil {
 			return err

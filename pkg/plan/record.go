@@ -3,6 +3,7 @@ package plan
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -28,6 +29,11 @@ type Journal struct {
 	Writes map[manifest.ID]Write
 	// Dropped objects are gone, or no longer the release's.
 	Dropped map[manifest.ID]bool
+}
+
+// Equal says whether nothing was done between two journals of a run.
+func (j Journal) Equal(other Journal) bool {
+	return maps.Equal(j.Writes, other.Writes) && maps.Equal(j.Dropped, other.Dropped)
 }
 
 // Intent returns the record to store before the first write: whatever happens
