@@ -2,16 +2,17 @@ package e2e
 
 import (
 	"net/http"
+	"os"
 	"strings"
 	"testing"
 
 	"github.com/rollwatch/rollwatch/internal/sandbox/proxy"
 )
 
-func outputReadsSecret(r proxy.Request) bool { return strings.Contains(r.Path, "/secrets/") }
+func readsSecret(r proxy.Request) bool { return strings.Contains(r.Path, "/secrets/") }
 
-// outputLeaky prints the password from a Secret that is in the cluster but not in the input.
-func outputLeaky(e *Env, o Object) Object {
+// leaky prints the password from a Secret that is in the cluster but not in the input.
+func leaky(e *Env, o Object) Object {
 	e.Apply(Secret("db", "url", "postgres://app:swordfish@db.example.com/orders"))
 	return o.Logs("login swordfish at db.example.com").EnvFromSecret("URL", "db", "url")
 }
@@ -21,17 +22,32 @@ func TestOutputMasksSecretsOutsideTheInput(t *testing.T) {
 	p := e.Proxy()
 	wantReads := func(want int) {
 		t.Helper()
-		if reads := p.Requests().Where(outputReadsSecret); len(reads) != want {
+		if reads := p.Requests().Where(readsSecret); len(reads) != want {
 			t.Errorf("want %d reads of Secrets, got:\n%s", want, reads)
 		}
 		p.Forget()
 	}
-	e.Deploy(outputLeaky(e, Deployment("fine", "sim/ok"))).Exits(0)
+	e.Deploy(leaky(e, Deployment("fine", "sim/ok"))).Exits(0)
 	wantReads(0)
-	e.Deploy(outputLeaky(e, Deployment("web", "sim/crash").Replicas(2))).Exits(1).Says("login *** at db.example.com").NeverSays("swordfish")
+	e.Deploy(leaky(e, Deployment("web", "sim/crash").Replicas(2))).Exits(1).Says("login *** at db.example.com").NeverSays("swordfish")
 	wantReads(1)
-	e.Deploy(outputLeaky(e, RunOncePod("task", "sim/exit"))).Exits(0).Says("login *** at db.example.com").NeverSays("swordfish")
+	e.Deploy(leaky(e, RunOncePod("task", "sim/exit"))).Exits(0).Says("login *** at db.example.com").NeverSays("swordfish")
 	wantReads(1)
+}
+
+func TestOutputMasksWhatAProbePrints(t *testing.T) {
+	e := NewEnv(t)
+	p, unready := e.Proxy(), leaky(e, Deployment("web", "sim/unready/backoff-200ms"))
+	e.startDeploy("-v", unready).WaitFor("statuscode: 503").Kill()
+	if reads := p.Requests().Where(readsSecret); len(reads) > 0 {
+		t.Errorf("the kubelet's own words need no masking:\n%s", reads)
+	}
+	printing := unready.Container("readinessProbe: {httpGet: null, exec: {command: [check]}}")
+	deploy := e.startDeploy("-v", printing).WaitFor("(running check): login *** at db.example.com")
+	deploy.Signal(os.Interrupt).Wait().NeverSays("swordfish")
+
+	p.Intercept(proxy.Every(readsSecret, proxy.Status(http.StatusInternalServerError)))
+	e.deployWith("-v --progress-timeout 4s", printing).Exits(70).Says("Unhealthy: Readiness probe failed").NeverSays("swordfish")
 }
 
 func TestOutputWhenAPodsSecretCannotBeRead(t *testing.T) {
@@ -48,8 +64,8 @@ func TestOutputWhenAPodsSecretCannotBeRead(t *testing.T) {
 		for code, workload := range []Object{RunOncePod("task", "sim/exit"), Deployment("web", "sim/crash")} {
 			t.Run(name+"/"+workload.GetKind(), func(t *testing.T) {
 				e := NewEnv(t)
-				leaky := outputLeaky(e, workload)
-				e.Proxy().Intercept(proxy.Every(outputReadsSecret, c.fault))
+				leaky := leaky(e, workload)
+				e.Proxy().Intercept(proxy.Every(readsSecret, c.fault))
 				result := e.Deploy(leaky).Exits(code).NeverSays("kubelet did not answer")
 				output := result.Stdout + result.Stderr
 				if strings.Count(output, c.notice) != 1 || strings.Contains(output, "swordfish") != c.shown {

@@ -76,6 +76,7 @@ func (t *Tracker) checkIfMarked(e *entry) {
 	e.since = v.Since
 	t.announceWarnings(e, v)
 	t.streamLogs(e, s.Pods)
+	t.revealQuotes(s.Pods)
 	if v.State == resources.Waiting {
 		v = t.keepWaiting(e, s, v)
 	}

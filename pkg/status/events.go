@@ -16,6 +16,7 @@ import (
 type events struct {
 	*feed
 	about map[types.UID][]resources.Event
+	quotes
 }
 
 func (t *Tracker) warningsIn(namespace string) *events {
@@ -30,7 +31,7 @@ func (t *Tracker) watchEvents(feeds map[string]*events, namespace, fields string
 	if feeds[namespace] != nil {
 		return feeds[namespace]
 	}
-	e := &events{about: map[types.UID][]resources.Event{}}
+	e := &events{about: map[types.UID][]resources.Event{}, quotes: quotes{withheld: map[types.UID]map[types.UID]string{}}}
 	e.feed = newFeed(t, kube.EventCodec, kube.Events.In(namespace), kube.Selector{Fields: fields}, kube.Handler[*corev1.Event]{
 		Changed: func(event *corev1.Event) { e.put(event, time.Now(), false) },
 		Deleted: func(*corev1.Event) {},
@@ -51,7 +52,7 @@ func (e *events) put(event *corev1.Event, seen time.Time, listed bool) {
 	object := event.InvolvedObject
 	others := slices.DeleteFunc(e.about[object.UID], func(other resources.Event) bool { return other.UID == event.UID })
 	e.about[object.UID] = append(others, resources.Event{
-		UID: event.UID, Reason: event.Reason, Message: event.Message, FieldPath: object.FieldPath, Seen: seen, Listed: listed,
+		UID: event.UID, Reason: event.Reason, Message: e.censor(event), FieldPath: object.FieldPath, Seen: seen, Listed: listed,
 	})
 	e.t.touch(object.UID)
 }

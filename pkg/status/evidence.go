@@ -105,7 +105,7 @@ func (t *Tracker) tail(ctx context.Context, culprit *resources.Culprit) *report.
 	if err != nil {
 		t.locked(func() { t.skipLogs(err) })
 	}
-	if len(lines) == 0 || !t.mayShowLog(ctx, culprit.Pod) {
+	if len(lines) == 0 || !t.maskSecretsOf(ctx, culprit.Pod) {
 		return nil
 	}
 	return &report.Log{Pod: culprit.Pod.Name, Container: culprit.Container, Previous: restarts(culprit), Lines: lines}
@@ -154,6 +154,9 @@ func (t *Tracker) gatherEvents(ctx context.Context, e *entry, v resources.Verdic
 	t.locked(func() { warnings = t.warningsIn(e.id.Namespace) })
 	if warnings.await(ctx, time.Time{}) != nil {
 		return // the feed announces a refusal, and a slow list is not worth a later verdict
+	}
+	if v.Culprit != nil {
+		warnings.reveal(ctx, v.Culprit.Pod)
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()

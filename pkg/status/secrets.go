@@ -24,9 +24,9 @@ type secretRead struct {
 	err  error // set before done is closed
 }
 
-// mayShowLog tells the report the values of a pod's Secrets, which its log may
+// maskSecretsOf tells the report the values of a pod's Secrets, which its output may
 // quote. If that cannot be done before ctx ends, it says so and returns false.
-func (t *Tracker) mayShowLog(ctx context.Context, pod *corev1.Pod) bool {
+func (t *Tracker) maskSecretsOf(ctx context.Context, pod *corev1.Pod) bool {
 	var reads []*secretRead
 	t.locked(func() {
 		for _, id := range resources.Uses(pod.Namespace, &pod.Spec) {

@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"net/url"
@@ -9,6 +10,9 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/rollwatch/rollwatch/pkg/resources"
 )
@@ -107,5 +111,23 @@ func TestEventsThatSayTheSameAreShownOnce(t *testing.T) {
 	})
 	if want := []string{"FailedCreate: Error creating: no"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestOnlyWhatAContainerPrintedIsCensored(t *testing.T) {
+	for _, c := range []struct{ reason, message, shown string }{
+		{"Unhealthy", "Readiness probe failed: password is hunter2", "Readiness probe failed"},
+		{"Unhealthy", "Liveness probe failed: dial tcp 10.0.0.1:80: refused\nhunter2", "Liveness probe failed"},
+		{"ProbeWarning", "Readiness probe warning: hunter2", "Readiness probe warning"},
+		{"FailedPostStartHook", "Exec lifecycle hook failed - error: hunter2", "Exec lifecycle hook failed - error"},
+		{"Unhealthy", "Readiness probe failed: HTTP probe failed with statuscode: 503", ""},
+		{"Unhealthy", `Startup probe failed: Get "http://10.0.0.1:80/": dial tcp 10.0.0.1:80: connect: connection refused`, ""},
+		{"Unhealthy", "Readiness probe failed: dial tcp 10.0.0.1:80: i/o timeout", ""},
+		{"FailedMount", "MountVolume.SetUp failed: no such volume", ""},
+	} {
+		q := quotes{withheld: map[types.UID]map[types.UID]string{}}
+		if got, want := q.censor(&corev1.Event{Reason: c.reason, Message: c.message}), cmp.Or(c.shown, c.message); got != want {
+			t.Errorf("%q is shown as %q, want %q", c.message, got, want)
+		}
 	}
 }

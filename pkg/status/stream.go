@@ -90,7 +90,7 @@ func (t *Tracker) newStream(e *entry, pod *corev1.Pod, status corev1.ContainerSt
 		t: t, entry: e, pod: pod, status: status, cancel: cancel,
 		changed: make(chan struct{}, 1), heard: make(chan struct{}, 1), draining: make(chan struct{}), done: make(chan struct{}),
 	}
-	s.mayShow = sync.OnceValue(func() bool { return t.mayShowLog(ctx, pod) })
+	s.mayShow = sync.OnceValue(func() bool { return t.maskSecretsOf(ctx, pod) })
 	go func() {
 		defer close(s.done)
 		if err := s.follow(ctx); err != nil && !s.withheld && !errors.Is(context.Cause(ctx), context.Canceled) {

@@ -110,7 +110,8 @@ func (c *container) start(env map[string]string) {
 		c.failStart()
 		return
 	}
-	current.opening = openingLines(c.spec.Name, number, c.script.lines, env)
+	current.printed = env[LogVariable]
+	current.opening = openingLines(c.spec.Name, number, c.script.lines, current.printed)
 	c.status.State = corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(current.started).Rfc3339Copy()}}
 	c.status.Started = new(c.spec.StartupProbe == nil)
 	lifetime, code := c.fate()
@@ -168,7 +169,7 @@ func (c *container) probeFailure() string {
 	if probe.HTTPGet != nil {
 		return kind + " probe failed: HTTP probe failed with statuscode: 503"
 	}
-	return kind + " probe failed: "
+	return kind + " probe failed: " + c.currentRun().printed
 }
 
 func (c *container) exit(code int) {

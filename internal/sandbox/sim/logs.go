@@ -12,13 +12,14 @@ import (
 	"time"
 )
 
-// LogVariable is the environment variable whose value a container prints when it starts.
+// LogVariable is the environment variable whose value a container prints when it starts, and its exec probe when it fails.
 const LogVariable = "SIM_LOG"
 
 // run is one life of a container. It logs when it starts and when it ends.
 type run struct {
 	id      string
 	started time.Time
+	printed string // the value of LogVariable
 	opening []string
 
 	done    chan struct{} // closed after ended and closing are set
@@ -28,12 +29,12 @@ type run struct {
 
 func newRun(id string) *run { return &run{id: id, started: time.Now(), done: make(chan struct{})} }
 
-func openingLines(container string, number, filler int, env map[string]string) []string {
+func openingLines(container string, number, filler int, text string) []string {
 	lines := []string{fmt.Sprintf("starting %s, run %d", container, number)}
 	for i := range filler {
 		lines = append(lines, fmt.Sprintf("line %d", i+1))
 	}
-	if text := env[LogVariable]; text != "" {
+	if text != "" {
 		lines = append(lines, strings.Split(strings.TrimSuffix(text, "\n"), "\n")...)
 	}
 	return lines
