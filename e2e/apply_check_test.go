@@ -29,7 +29,7 @@ func TestA01InvalidLastObjectChangesNothing(t *testing.T) {
 	e.Run("deploy", "--name", "app", "-f", "a.yaml", "-f", "b.yaml", "-f", "c.yaml", "-f", "d.yaml").Exits(1).
 		Says("b.yaml:1", "spec.prots", "c.yaml:1", "must be greater than or equal to 0", "d.yaml:1", "expected numeric").
 		NeverSays("typed patch", "valueUnstructured")
-	e.wantOnlyDryRuns(p)
+	e.wantNoWrites(p)
 	e.WantField(settings, ".data.mode", "old")
 	e.WantAbsent(web)
 }
@@ -42,7 +42,7 @@ func TestA09DefinitionsAndContentsInAnyOrder(t *testing.T) {
 	all := []Document{widget, pod, e.CRD("Widget"), Named("v1", "Namespace", other)}
 	p := e.Proxy()
 	e.planOf(all...).Exits(2).Says("4 to create", "not checked by the server yet")
-	e.wantOnlyDryRuns(p)
+	e.wantNoWrites(p)
 
 	e.Run("deploy", "--status-wait", "1ms", "-f", "app.yaml").Exits(0)
 	e.WantPresent(widget, pod)
@@ -109,7 +109,7 @@ func TestApplyPastAWebhookThatCannotDryRun(t *testing.T) {
 
 	job := Job("migrate", "sim/ok:v2")
 	e.Deploy(settings, job).Exits(0)
-	e.WantField(job, ".spec.template.spec.containers[0].image", "sim/ok:v2")
+	e.WantField(job, appImage, "sim/ok:v2")
 }
 
 func TestApplyRepairsTheWebhookThatHoldsAnObjectUp(t *testing.T) {
@@ -135,7 +135,7 @@ func TestApplyReplacesAJobOnceItsWebhookIsBack(t *testing.T) {
 	run := e.Start("deploy", "-f", e.Write("app.yaml", job.Image("sim/ok:v2"), hook.Configuration)).WaitFor("Waiting for a webhook")
 	hook.SetDown(false)
 	run.Wait().Exits(0).Says("recreated Job/migrate")
-	e.WantField(job, appContainer+".image", "sim/ok:v2")
+	e.WantField(job, appImage, "sim/ok:v2")
 }
 
 func TestApplyWaitsForAWebhookButNeverRetriesADenial(t *testing.T) {
@@ -156,7 +156,7 @@ func TestApplyWaitsForAWebhookButNeverRetriesADenial(t *testing.T) {
 
 	hook.SetDown(true)
 	e.Run("deploy", "--progress-timeout", "300ms", "-f", e.Write("app.yaml", ConfigMap("good"))).Exits(70).Says("a webhook never answered")
-	e.wantOnlyDryRuns(p)
+	e.wantNoWrites(p)
 
 	run := e.Start("deploy", "-f", "app.yaml").WaitFor("Waiting for a webhook")
 	hook.SetDown(false)
@@ -174,7 +174,7 @@ func TestApplyFindsARepeatedVariableBeforeATakeoverOrRecreation(t *testing.T) {
 	p := e.Proxy()
 	e.Deploy(YAML(strings.NewReplacer("name: B", "name: A", `value: "`, `value: "$(A)`).Replace(Manifest(web, job)))).Exits(1).
 		Matches(`(?s)Deployment/web.*duplicate entries`).Matches(`(?s)Job/migrate.*duplicate entries`)
-	e.wantOnlyDryRuns(p)
+	e.wantNoWrites(p)
 }
 
 func TestApplyDependsOn(t *testing.T) {
@@ -196,5 +196,5 @@ func TestApplyDependsOn(t *testing.T) {
 	p := e.Proxy()
 	e.Deploy(ConfigMap("a").Annotate(dependsOn, "ConfigMap/b"), ConfigMap("b").Annotate(dependsOn, "ConfigMap/a"), after).Exits(1).
 		Says("cycle: ConfigMap/a -> ConfigMap/b -> ConfigMap/a", "Deployment/broken, which is not")
-	e.wantOnlyDryRuns(p)
+	e.wantNoWrites(p)
 }

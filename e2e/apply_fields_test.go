@@ -6,8 +6,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-const appContainer = ".spec.template.spec.containers[0]"
-
 func TestA04DriftIsRepaired(t *testing.T) {
 	e := NewEnv(t)
 	web, settings := Deployment("web", "sim/ok:v1").Env("MODE", "fast"), ConfigMap("settings", "a", "1", "b", "2")
@@ -20,7 +18,7 @@ func TestA04DriftIsRepaired(t *testing.T) {
 
 	e.Deploy(web, settings).Exits(0)
 	e.WantField(settings, ".data", `{"a":"1","b":"2","theirs":"x"}`)
-	e.WantField(web, appContainer+".image", "sim/ok:v1")
+	e.WantField(web, appImage, "sim/ok:v1")
 	e.WantField(web, appContainer+".env", `[{"name":"MODE","value":"fast"}]`)
 	e.WantField(web, appContainer+".readinessProbe.tcpSocket", "")
 }

@@ -10,8 +10,6 @@ import (
 	"github.com/rollwatch/rollwatch/internal/sandbox/proxy"
 )
 
-const rbacVersion = "rbac.authorization.k8s.io/v1"
-
 // applyOnly deploys without waiting for verdicts, for tests that are about the writes.
 func (e *Env) applyOnly(documents ...Document) *Result {
 	e.T.Helper()
@@ -23,8 +21,8 @@ func (e *Env) planOf(documents ...Document) *Result {
 	return e.Run("plan", "--exit-code", "-f", e.Write("app.yaml", documents...))
 }
 
-// wantOnlyDryRuns requires that nothing was written since the proxy last forgot.
-func (e *Env) wantOnlyDryRuns(p *proxy.Proxy) {
+// wantNoWrites requires that nothing was written since the proxy last forgot.
+func (e *Env) wantNoWrites(p *proxy.Proxy) {
 	e.T.Helper()
 	if writes := p.Writes(); len(writes) > 0 {
 		e.T.Errorf("there should be no write, but there were:\n%s", writes)
@@ -33,7 +31,7 @@ func (e *Env) wantOnlyDryRuns(p *proxy.Proxy) {
 
 func (e *Env) wantOnlyReads(p *proxy.Proxy) {
 	e.T.Helper()
-	e.wantOnlyDryRuns(p)
+	e.wantNoWrites(p)
 	if dryRuns := p.Requests().Where(proxy.Request.IsDryRun); len(dryRuns) > 0 {
 		e.T.Errorf("there should be no dry run, but there were:\n%s", dryRuns)
 	}

@@ -30,7 +30,7 @@ func TestA02ClaimTemplateLabelChanges(t *testing.T) {
 	e.Deploy(settings, next).Exits(1).Says(`spec.volumeClaimTemplates[0].metadata.labels.version from "1.0" to "1.1"; to allow`, "on-immutable: recreate")
 	e.Deploy(settings, recreatable(withSelector(next, "other"))).Exits(1).Says("does not match its pod db-0")
 	e.planOf(settings, recreatable(next)).Exits(2).Says("RECREATE", "its pods and claims are kept")
-	e.wantOnlyDryRuns(p)
+	e.wantNoWrites(p)
 	e.WantField(settings, ".data.mode", "old")
 
 	e.Deploy(settings, recreatable(next)).Exits(0).Says("recreated")
@@ -50,7 +50,7 @@ func TestA03MistakeUnderRecreateDeletesNothing(t *testing.T) {
 	e.Deploy(web.Container("imagePullPolicy: immutable")).Exits(1).Says("imagePullPolicy")
 	e.Deploy(withSelector(web, "other").Container("imagePullPolicy: Sometimes")).Exits(1).Says("imagePullPolicy")
 	e.Deploy(service.Spec("sessionAffinity: Sticky")).Exits(1).Says("sessionAffinity")
-	e.wantOnlyDryRuns(p)
+	e.wantNoWrites(p)
 }
 
 func TestApplyNeverRecreatesToGetPastAPolicy(t *testing.T) {
@@ -125,7 +125,7 @@ func TestApplyNamesTheImmutableFieldOfEveryKind(t *testing.T) {
 
 	p := e.Proxy()
 	e.applyOnly(append(after, headless)...).Exits(1).Says(named...).Matches(`spec.clusterIP from "[\d.]+" to "None"`)
-	e.wantOnlyDryRuns(p)
+	e.wantNoWrites(p)
 
 	e.applyOnly(append(optedIn, recreatable(headless))...).Exits(0)
 	e.WantField(headless, ".spec.clusterIP", "None")

@@ -7,8 +7,6 @@ import (
 	"testing"
 	"time"
 
-	admissionv1 "k8s.io/api/admission/v1"
-
 	"github.com/rollwatch/rollwatch/internal/sandbox/proxy"
 )
 
@@ -265,17 +263,4 @@ func TestFaultJobRunsAndVanishesInAnOutage(t *testing.T) {
 			}
 		})
 	}
-}
-
-func TestFaultWebhookIsNotUpYet(t *testing.T) {
-	e := NewEnv(t)
-	webhook := e.ValidatingWebhook("configmaps", func(*admissionv1.AdmissionRequest) error { return nil }).Register()
-	webhook.SetDown(true)
-	settings := ConfigMap("settings")
-	e.Run("deploy", "--progress-timeout", "1s", "-f", e.Write("app.yaml", settings)).Exits(70).Says("a webhook never answered")
-
-	deploy := e.Start("deploy", "-f", "app.yaml").WaitFor("Waiting for a webhook")
-	webhook.SetDown(false)
-	deploy.Wait().Exits(0)
-	e.WantPresent(settings)
 }

@@ -88,9 +88,7 @@ func TestInputOverALimitIsRefused(t *testing.T) {
 	} {
 		e.Run("deploy", "-f", file).Exits(1).Says(cause)
 	}
-	if writes := p.Writes(); len(writes) > 0 {
-		t.Errorf("refused input wrote:\n%s", writes)
-	}
+	e.wantNoWrites(p)
 }
 
 func TestF04Duplicates(t *testing.T) {

@@ -11,6 +11,12 @@ import (
 )
 
 // Workloads have one container, "app", and pods labelled app=NAME.
+const (
+	appContainer = ".spec.template.spec.containers[0]"
+	appImage     = appContainer + ".image"
+)
+
+const rbacVersion = "rbac.authorization.k8s.io/v1"
 
 // Named is an object with nothing but a name.
 func Named(apiVersion, kind, name string) Object {

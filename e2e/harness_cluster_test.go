@@ -228,7 +228,7 @@ func (e *Env) UseRoles(clusterRoles ...string) string {
 func (e *Env) UseRules(rules ...rbacv1.PolicyRule) string {
 	e.T.Helper()
 	account := e.useNewAccount()
-	e.Apply(Named("rbac.authorization.k8s.io/v1", "Role", account).mergeAt([]string{"rules"}, rules))
+	e.Apply(Named(rbacVersion, "Role", account).mergeAt([]string{"rules"}, rules))
 	e.bind(account, "Role", account, rules[0])
 	return account
 }
@@ -255,7 +255,7 @@ func (e *Env) Token(account string) string {
 // bind waits until the authorizer, which works from a cache, grants one of the role's rules.
 func (e *Env) bind(account, roleKind, role string, rule rbacv1.PolicyRule) {
 	e.T.Helper()
-	e.Apply(Named("rbac.authorization.k8s.io/v1", "RoleBinding", account+"-"+role).With(`
+	e.Apply(Named(rbacVersion, "RoleBinding", account+"-"+role).With(`
 		roleRef: {apiGroup: rbac.authorization.k8s.io, kind: %q, name: %q}
 		subjects: [{kind: ServiceAccount, name: %q, namespace: %q}]
 	`, roleKind, role, account, e.Namespace))

@@ -51,8 +51,7 @@ func TestH03AccountComesBeforeAJobOfTheSameWeight(t *testing.T) {
 }
 
 func hookRights(roleName, bindingName, account string) (role, binding Object) {
-	const rbac = "rbac.authorization.k8s.io/v1"
-	return Named(rbac, "Role", roleName), Named(rbac, "RoleBinding", bindingName).With(
+	return Named(rbacVersion, "Role", roleName), Named(rbacVersion, "RoleBinding", bindingName).With(
 		"{roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: %q}, subjects: [{kind: ServiceAccount, name: %q}]}", roleName, account)
 }
 
@@ -66,9 +65,7 @@ func TestH04DeployRunsNoDeleteHook(t *testing.T) {
 
 	p.Forget()
 	hookRun(e, "deploy", settings, cleanup).Exits(0)
-	if writes := p.Writes(); len(writes) > 0 {
-		t.Errorf("a deploy with no change and no hook to run wrote:\n%s", writes)
-	}
+	e.wantNoWrites(p)
 }
 
 func TestH05DeleteAfterAFailedInstall(t *testing.T) {

@@ -213,7 +213,7 @@ func TestHookMayDeleteOrEditOrdinaryObjects(t *testing.T) {
 	e.Delete(gone)
 	e.Delete(web)
 	e.Patch(edited, "data: {mode: slow}")
-	e.Apply(Secret("gate", "open", "yes-it-is"))
+	e.Apply(gateSecret())
 	upgrade.Wait().Exits(0)
 	e.WantPresent(gone)
 	e.WantField(edited, ".data.mode", "fast")

@@ -41,7 +41,7 @@ func TestHookEventsOfARollback(t *testing.T) {
 	hookRun(e, "deploy", hookMarkers(web)...).Exits(0)
 	hookRun(e, "deploy --rollback-on-failure", hookMarkers(web.Image("sim/missing"))...).Exits(1).
 		Matches(`(?s)ConfigMap/pre-upgrade.*ConfigMap/pre-rollback.*restored +Deployment/web.*ConfigMap/post-rollback`)
-	e.WantField(web, ".spec.template.spec.containers[0].image", "sim/ok")
+	e.WantField(web, appImage, "sim/ok")
 	e.WantAbsent(ConfigMap("post-upgrade"))
 
 	hookRun(e, "delete", hookMarkers(web)...).Exits(0)
@@ -217,9 +217,7 @@ func TestHookMistakesStopEveryWrite(t *testing.T) {
 		asHook(ConfigMap("b"), "pre-delete", 0, "hook-sucseeded"),
 		asHook(ConfigMap("c"), "test", 0).Annotate("helm.sh/hook-weight", "first"),
 	).Exits(1).Says("<stdin>:", "ConfigMap/a", "pre-instal", "ConfigMap/b", "hook-sucseeded", "ConfigMap/c", `"first" is not a whole number`)
-	if writes := p.Writes(); len(writes) > 0 {
-		t.Errorf("bad annotations let through:\n%s", writes)
-	}
+	e.wantNoWrites(p)
 
 	invalid := asHook(Job("late", "sim/ok").PodSpec("restartPolicy: Sometimes"), "post-install", 0)
 	hookRun(e, "deploy", hookMarkers(invalid)...).Exits(1).Says("Job/late", "Sometimes")

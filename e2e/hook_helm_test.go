@@ -57,7 +57,7 @@ func TestHookChartThroughTheHelmPipe(t *testing.T) {
 
 	pipeHookChart(e, "deploy", "--set", "tag=v2").Exits(0)
 	wantHookApplies(t, p, "migrate", "web")
-	e.WantField(web, ".spec.template.spec.containers[0].image", "sim/ok:v2")
+	e.WantField(web, appImage, "sim/ok:v2")
 	e.WantField(db, ".data.password", password)
 
 	pipeHookChart(e, "delete").Exits(0).Matches(`ok +Pod/farewell`)
@@ -77,9 +77,7 @@ func TestHookChartMovesOverFromHelm(t *testing.T) {
 	e.WantField(migrate, ".metadata.uid", string(leftover))
 
 	pipeHookChart(e, "deploy --adopt").Exits(0).Says("pre-upgrade hooks").NeverSays("post-install")
-	if now := e.PodUIDs("web"); len(now) != 1 || now[0] != pods[0] {
-		t.Errorf("adoption replaced the pods: %v, then %v", pods, now)
-	}
+	e.wantSamePods("web", pods)
 	e.WantField(db, ".data.password", password)
 
 	e.Kubectl("delete", "secret", "-n", e.Namespace, "-l", "owner=helm,name=app")

@@ -135,11 +135,7 @@ func TestKraneNamespaceIsTakenOverUntouched(t *testing.T) {
 		Service("web"), ServiceAccount("web"), Secret("token", "value", "s3cr3t-token"), ConfigMap("settings", "mode", "fast"), budget,
 	}
 	colleague := ConfigMap("colleague")
-	var documents []Document
-	for _, object := range app {
-		documents = append(documents, object)
-	}
-	e.Kubectl("apply", "-f", e.Write("deploy/app.yml", documents...), "-f", e.Write("colleague.yml", colleague))
+	e.Kubectl("apply", "-f", e.Write("deploy/app.yml", asDocuments(app)...), "-f", e.Write("colleague.yml", colleague))
 	e.Run("watch", "-f", "deploy").Exits(0)
 	identities := func() (uids []string) {
 		for _, object := range append(app, colleague) {
@@ -167,9 +163,7 @@ func TestKraneNamespaceIsTakenOverUntouched(t *testing.T) {
 	}
 	p.Forget()
 	e.Run(e.krane("deploy", "-f", "deploy")...).Exits(0)
-	if writes := p.Writes(); len(writes) > 0 {
-		t.Errorf("the next deploy wrote:\n%s", writes)
-	}
+	e.wantNoWrites(p)
 }
 
 func TestKraneDeployMethods(t *testing.T) {
@@ -246,7 +240,7 @@ func TestKraneWorkloadAnnotations(t *testing.T) {
 func TestKraneGlobalDeploy(t *testing.T) {
 	e := NewEnv(t)
 	role := func(name string) Object {
-		return Named("rbac.authorization.k8s.io/v1", "ClusterRole", e.Unique(name)).Label("test", e.Namespace)
+		return Named(rbacVersion, "ClusterRole", e.Unique(name)).Label("test", e.Namespace)
 	}
 	deploy := func(documents ...Document) *Result {
 		return e.Run("global_deploy", "sandbox", "--selector", "test="+e.Namespace, "-f", e.Write("global.yml", documents...))

@@ -51,9 +51,7 @@ func TestKraneRestart(t *testing.T) {
 	// A deploy must not take the restart back, which would be another one.
 	p := e.Proxy()
 	e.Deploy(app...).Exits(0)
-	if writes := p.Writes(); len(writes) > 0 {
-		t.Errorf("the deploy after a restart wrote:\n%s", writes)
-	}
+	e.wantNoWrites(p)
 }
 
 func TestKraneRestartWaitsForTheNewPods(t *testing.T) {

@@ -42,7 +42,7 @@ func (o *screenRun) exits(code int) string {
 	return o.screen.String()
 }
 
-var outputColour = regexp.MustCompile(`\x1b\[[\d;]+m`)
+var colourCode = regexp.MustCompile(`\x1b\[[\d;]+m`)
 
 func TestOutputLiveView(t *testing.T) {
 	e := NewEnv(t)
@@ -50,12 +50,12 @@ func TestOutputLiveView(t *testing.T) {
 	for _, noColor := range []string{"", "1"} {
 		terminal := startOnTerminal(e, e.Command("deploy", "-f", "app.yaml").Env("TERM=xterm", "NO_COLOR="+noColor))
 		e.Eventually("a live row", func() bool {
-			return strings.Contains(outputColour.ReplaceAllString(terminal.screen.String(), ""), "Deployment/web ░░░░░░░░░░ 0/2 ")
+			return strings.Contains(colourCode.ReplaceAllString(terminal.screen.String(), ""), "Deployment/web ░░░░░░░░░░ 0/2 ")
 		})
 		terminal.Signal(os.Interrupt)
 		screen := terminal.exits(130)
 
-		if coloured := outputColour.MatchString(screen); coloured != (noColor == "") {
+		if coloured := colourCode.MatchString(screen); coloured != (noColor == "") {
 			t.Errorf("NO_COLOR=%s gave %q", noColor, screen)
 		}
 		lastDraw := screen[strings.LastIndex(screen, "\x1b[?25l"):]
@@ -80,7 +80,7 @@ func TestOutputOnATerminalThatNobodyWatches(t *testing.T) {
 func TestOutputColourIsDecidedPerStream(t *testing.T) {
 	e := NewEnv(t)
 	terminal := startOnTerminal(e, e.Command("plan", "-f", e.Write("app.yaml", ConfigMap("settings"))).Env("TERM=xterm"))
-	if screen := terminal.exits(0); !outputColour.MatchString(screen) {
+	if screen := terminal.exits(0); !colourCode.MatchString(screen) {
 		t.Errorf("no colour on the terminal: %q", screen)
 	}
 	terminal.Wait().Says("+kind: ConfigMap").NeverSays("\x1b")

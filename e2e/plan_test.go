@@ -15,7 +15,7 @@ func TestPlanListsEveryChangeAndWritesNothing(t *testing.T) {
 	p := e.Proxy()
 	e.Write("app.yaml", web, job, db, cache, Service("web"), ConfigMap("leaving"))
 	run("plan").Exits(0).Says("6 to create")
-	e.wantOnlyDryRuns(p)
+	e.wantNoWrites(p)
 	run("deploy").Exits(0)
 
 	p.Forget()
@@ -29,7 +29,7 @@ func TestPlanListsEveryChangeAndWritesNothing(t *testing.T) {
 		Says("CREATE  ConfigMap/coming", "UPDATE  Deployment/web", "RECREATE  Job/migrate", "RUN  Job/announce", "PRUNE  ConfigMap/leaving").
 		Says("replaced by a rollout", "until they are deleted (OnDelete)", "rollwatch replaces its pods together").
 		NeverSays("Service/web", "managedFields", "resourceVersion", "rollwatch.io/applied", "controller-uid", "status:", "\x1b[")
-	e.wantOnlyDryRuns(p)
+	e.wantNoWrites(p)
 }
 
 func TestPlanDiffHasNoNoise(t *testing.T) {

@@ -253,9 +253,7 @@ func TestR06KillAfterEachWrite(t *testing.T) {
 			u.killAfter(i + 1)
 			u.app.deploy(u.after...).Exits(0)
 			u.wantConverged(u.after)
-			if now := e.PodUIDs("db"); !slices.Equal(pods, now) {
-				t.Errorf("the pods went from %v to %v", pods, now)
-			}
+			e.wantSamePods("db", pods)
 		})
 		t.Run(fmt.Sprintf("write %d, other manifests", i+1), func(t *testing.T) {
 			u := prepareUpgrade(NewEnv(t))

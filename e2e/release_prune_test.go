@@ -85,9 +85,7 @@ func TestR04TruncatedInputChangesNothing(t *testing.T) {
 	app.deploy(first).Exits(1).Says("would prune 4", "--allow-mass-prune")
 	app.command("plan", first).Run().Exits(1).Says("would prune 4")
 	app.deploy(Secret("a"), Secret("b"), Secret("c"), Secret("d"), Secret("e")).Exits(1).Says("shares no object")
-	if writes := p.Writes(); len(writes) > 0 {
-		t.Errorf("a refused deploy wrote:\n%s", writes)
-	}
+	e.wantNoWrites(p)
 	app.with("--allow-mass-prune").deploy(first).Exits(0)
 	app.wantRecorded(first)
 }
@@ -167,7 +165,7 @@ func TestReleaseKeepsNamespacesAndCRDs(t *testing.T) {
 func TestReleaseRefusesAPruneThatCannotWork(t *testing.T) {
 	e := NewEnv(t)
 	app := releaseNamed(e, "app")
-	base, guarded, role := ConfigMap("base"), Secret("guarded"), Named("rbac.authorization.k8s.io/v1", "Role", "reader")
+	base, guarded, role := ConfigMap("base"), Secret("guarded"), Named(rbacVersion, "Role", "reader")
 	app.deploy(base, guarded, role).Exits(0)
 	changed := ConfigMap("base", "v", "2")
 
@@ -251,9 +249,7 @@ func TestReleaseAdoptsALiveHelmRelease(t *testing.T) {
 			next := []Document{web, Service("web"), ConfigMap("settings", "kept", "1")}
 			app.deploy(next...).Exits(1).Says(`Helm release "app"`, "--adopt")
 			app.with("--adopt").deploy(next...).Exits(0).Says("helm uninstall would delete them", "owner=helm,name=app")
-			if now := e.PodUIDs("web"); !slices.Equal(pods, now) {
-				t.Errorf("the pods went from %v to %v", pods, now)
-			}
+			e.wantSamePods("web", pods)
 			e.WantField(ConfigMap("settings"), ".data", `{"kept":"1"}`)
 			app.wantRecorded(next...)
 			app.wantReadOnly(next...).NeverSays("Helm")

@@ -9,8 +9,6 @@ import (
 	"github.com/rollwatch/rollwatch/internal/sandbox/proxy"
 )
 
-const releaseImage = ".spec.template.spec.containers[0].image"
-
 func wantPodImages(e *Env, app string, want ...string) {
 	e.T.Helper()
 	var got []string
@@ -34,7 +32,7 @@ func TestReleaseRollbackRestoresAnUpdate(t *testing.T) {
 	app.deploy(web.Image("sim/crash/backoff-200ms").Logs("no database"), ConfigMap("settings", "v", "2", "extra", "2"),
 		Secret("token", "key", "second-value"), added, ConfigMap("existing", "by", "us")).
 		Exits(1).Says("no database", "Rolling back").NeverSays("first-value", "second-value")
-	e.WantField(web, releaseImage, "sim/ok")
+	e.WantField(web, appImage, "sim/ok")
 	e.WantField(settings, ".data", `{"v":"1"}`)
 	e.WantField(secret, ".data.key", "Zmlyc3QtdmFsdWU=")
 	e.WantField(existing, ".data.by", "colleague")
@@ -43,9 +41,7 @@ func TestReleaseRollbackRestoresAnUpdate(t *testing.T) {
 
 	app.deploy(web, settings, secret, leaving).Exits(0)
 	e.WantPresent(existing)
-	if now := e.PodUIDs("web"); !slices.Equal(pods, now) {
-		t.Errorf("the pods went from %v to %v", pods, now)
-	}
+	e.wantSamePods("web", pods)
 	app.wantReadOnly(web, settings, secret, leaving)
 	app.deploy(web.Image("sim/ok:v2"), ConfigMap("settings", "w", "1"), secret).Exits(0)
 	e.WantField(settings, ".data", `{"w":"1"}`)
@@ -68,7 +64,7 @@ func TestReleaseRollbackAfterATimeoutWithoutARelease(t *testing.T) {
 	web, added := Deployment("web", "sim/ok"), ConfigMap("added")
 	e.Deploy(web).Exits(0)
 	e.Run("deploy", "-f", e.Write("app.yaml", web.Image("sim/unready"), added), "--rollback-on-failure", "--timeout", "8s").Exits(70).Says("Rolling back")
-	e.WantField(web, releaseImage, "sim/ok")
+	e.WantField(web, appImage, "sim/ok")
 	wantPodImages(e, "web", "sim/ok")
 	e.WantAbsent(added)
 }
@@ -107,9 +103,7 @@ func TestReleaseRollbackOfRecreations(t *testing.T) {
 	e.WantField(fixed("1"), ".data.v", "1")
 	app.wantRecorded(db, job, fixed("1"))
 	app.deploy(db, job, fixed("1")).Exits(0)
-	if now := e.PodUIDs("db"); !slices.Equal(pods, now) {
-		t.Errorf("the pods went from %v to %v", pods, now)
-	}
+	e.wantSamePods("db", pods)
 }
 
 func TestReleaseRollbackOfStatefulSets(t *testing.T) {

@@ -26,7 +26,7 @@ func TestUnchangedDeployReadsByKindNotByObject(t *testing.T) {
 		p.Forget()
 		app.deploy(stoppedApps(apps)...).Exits(0)
 		e.wantOnlyReads(p)
-		// A dozen, and three more if the record is newer than a first reading.
+		// Ten, unless a watch has to start again.
 		if reads := p.Requests().Where(notAWatch); len(reads) > 15 {
 			t.Errorf("%d apps took %d reads:\n%s", apps, len(reads), reads)
 		}

@@ -52,7 +52,7 @@ func soakSetting(t *testing.T, variable string, fallback int) int {
 }
 
 func soakRandom(seed, stream int) *rand.Rand {
-	return rand.New(rand.NewPCG(uint64(seed), uint64(stream))) //nolint:gosec // it has to be repeatable
+	return rand.New(rand.NewPCG(uint64(seed), uint64(stream)))
 }
 
 type soakTally struct {

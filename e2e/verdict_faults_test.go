@@ -43,7 +43,7 @@ func TestVerdictOnAJobRemovedOutOfSight(t *testing.T) {
 			job := Job("migrate", image).Spec("ttlSecondsAfterFinished: 0").EnvFromSecret("GATE", "gate", "open")
 			deploy := e.startDeploy("--grace 1h", job).WaitFor(`Secret "gate"`)
 			blind.Store(true)
-			e.Apply(Secret("gate", "open", "yes-it-is"))
+			e.Apply(gateSecret())
 			e.AwaitGone(job)
 			e.Eventually("the Job's last event", func() bool {
 				reasons := e.Kubectl("get", "events", "-o", "jsonpath={.items[*].reason}")

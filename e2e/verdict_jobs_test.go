@@ -101,7 +101,7 @@ func TestVerdictAwaitsARunningJobBeforeItsReplacement(t *testing.T) {
 	e.Deploy(job.Annotate(requiredRollout, "started")).Exits(0)
 	job = job.Image("sim/exit:v2")
 	e.deployWith("--progress-timeout 2s", job).Exits(70).Says("earlier run must finish")
-	e.WantField(job, ".spec.template.spec.containers[0].image", "sim/exit/after-1h")
+	e.WantField(job, appImage, "sim/exit/after-1h")
 
 	deploy := e.startDeploy("", job).WaitFor("earlier run must finish")
 	e.Patch(job, "spec: {suspend: true}")

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -124,7 +123,7 @@ func TestV11AnotherImageSupersedes(t *testing.T) {
 	deploy := e.startDeploy("", web).WaitFor("of 1 new pod")
 	e.Kubectl("set", "image", "deployment/web", "app=sim/ok:theirs")
 	deploy.Wait().Exits(1).Says("Superseded", "sim/ok:theirs")
-	e.WantField(web, ".spec.template.spec.containers[0].image", "sim/ok:theirs")
+	e.WantField(web, appImage, "sim/ok:theirs")
 }
 
 func TestV26RestartAndScalingAreFollowed(t *testing.T) {
@@ -133,7 +132,7 @@ func TestV26RestartAndScalingAreFollowed(t *testing.T) {
 	deploy := e.startDeploy("--grace 1h", web).WaitFor(`Secret "gate"`)
 	e.Kubectl("rollout", "restart", "deployment/web")
 	e.Patch(web, "spec: {replicas: 2}")
-	e.Apply(Secret("gate", "open", "yes-it-is"))
+	e.Apply(gateSecret())
 	deploy.Wait().Exits(0)
 	e.wantReadyPods("web", "sim/ok", 2)
 	for _, pod := range e.Pods("web") {
@@ -184,9 +183,7 @@ func TestVerdictGivesCrashingPodsAFreshStart(t *testing.T) {
 	pods := e.PodUIDs("web")
 	e.Deploy(Deployment("db", "sim/ok")).Exits(0)
 	e.Deploy(web).Exits(0)
-	if now := e.PodUIDs("web"); !slices.Equal(now, pods) {
-		t.Errorf("the pods changed from %v to %v", pods, now)
-	}
+	e.wantSamePods("web", pods)
 }
 
 func TestVerdictStillCrashingAtTheDeadlineIsAFailure(t *testing.T) {
@@ -204,7 +201,7 @@ func TestVerdictCrashWaitIsBounded(t *testing.T) {
 
 func TestVerdictIsNotFooledBySilentWatches(t *testing.T) {
 	e := NewEnv(t)
-	e.Proxy().Intercept(proxy.Every(func(r proxy.Request) bool { return r.IsWatch() }, proxy.SilenceAfter(time.Second)))
+	e.Proxy().Intercept(proxy.Every(proxy.Request.IsWatch, proxy.SilenceAfter(time.Second)))
 	e.deployWith("--settle 8s", Deployment("web", "sim/crash/after-2s/backoff-4s").NoProbe()).Exits(1).Says("crashed")
 }
 

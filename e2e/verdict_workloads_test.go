@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"slices"
 	"testing"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -25,9 +24,7 @@ func TestV13OnDeletePassesAndCountsOldPods(t *testing.T) {
 		e.Deploy(db).Exits(0)
 		before := e.PodUIDs("db")
 		e.Deploy(db.Image("sim/ok:v2")).Exits(0).Says("OnDelete", "3 of 3 pods")
-		if after := e.PodUIDs("db"); !slices.Equal(before, after) {
-			e.T.Errorf("the pods changed from %v to %v", before, after)
-		}
+		e.wantSamePods("db", before)
 	})
 }
 
@@ -83,9 +80,7 @@ func TestV23OnDeleteWithABrokenOldPod(t *testing.T) {
 	e.Deploy(db).Exits(1)
 	before := e.PodUIDs("db")
 	e.timesOutOn("pod db-0 of an old revision is not ready", db.Image("sim/ok"))
-	if after := e.PodUIDs("db"); !slices.Equal(before, after) {
-		t.Errorf("the pods changed from %v to %v", before, after)
-	}
+	e.wantSamePods("db", before)
 	e.Deploy(db.Image("sim/ok").Annotate("rollwatch.io/replace-pods", "one-by-one")).Exits(0)
 	e.wantReadyPods("db", "sim/ok", 2)
 }
@@ -157,7 +152,7 @@ func TestVerdictProgressDeadlineFreshAndStale(t *testing.T) {
 	e.AwaitField(web, ".status.updatedReplicas", "1")
 	e.AwaitField(web, `.status.conditions[?(@.type=="Progressing")].reason`, "ProgressDeadlineExceeded")
 	deploy := e.startDeploy("--grace 1h", web).WaitFor("0 of 1 new pod")
-	e.Apply(Secret("gate", "open", "yes-it-is"))
+	e.Apply(gateSecret())
 	deploy.Wait().Exits(0)
 }
 
@@ -189,7 +184,7 @@ func TestVerdictKeepWaiting(t *testing.T) {
 	e.deployWith("--grace 1h", bad, slow).Exits(1).Says("Deployment/slow")
 
 	deploy := e.startDeploy("--grace 1h --keep-waiting", bad, slow).WaitFor("InvalidImageName")
-	e.Apply(Secret("gate", "open", "yes-it-is"))
+	e.Apply(gateSecret())
 	deploy.Wait().Exits(1).Says("1 succeeded", "1 failed")
 	e.wantReadyPods("slow", "sim/ok", 1)
 }

@@ -63,7 +63,7 @@ func (w *Writer) deleteWave(ctx context.Context, wave []plan.Removal, action rep
 		if !removal.UnderWay() {
 			var err error
 			if gone, err = w.Client.Delete(ctx, removal.Ref(), removal.Live.UID, metav1.DeletePropagationBackground, w.real()); err != nil {
-				return refusal(manifest.Problem{ID: removal.ID, Message: "it cannot be deleted: "}, removal.Resource, err)
+				return undeletable(removal.ID, removal.Resource, err)
 			}
 			w.Emit(report.Acted{ID: removal.ID, Action: action, Reason: removal.Reason})
 		}
@@ -121,8 +121,26 @@ func (w *Writer) RemoveRecord(ctx context.Context, ledger *Ledger) error {
 func (w *Writer) DeletePod(ctx context.Context, _ manifest.ID, pod *corev1.Pod, why string) error {
 	id := manifest.IDOf(builtin.Pod, pod.Namespace, pod.Name)
 	if _, err := w.Client.Delete(ctx, kube.Pods.At(pod.Namespace, pod.Name), pod.UID, metav1.DeletePropagationBackground, w.real()); err != nil {
-		return refusal(manifest.Problem{ID: id, Message: "it cannot be deleted: "}, kube.Pods, err)
+		return undeletable(id, kube.Pods, err)
 	}
 	w.Emit(report.Acted{ID: id, Action: report.Deleted, Reason: why})
 	return nil
+}
+
+// CheckRemovals reports the deletions that the server would refuse.
+func (w *Writer) CheckRemovals(ctx context.Context, removals []plan.Removal) error {
+	return All(removals, func(removal plan.Removal) error {
+		if removal.Fate != plan.Remove {
+			return nil
+		}
+		_, err := w.Client.Delete(ctx, removal.Ref(), removal.Live.UID, metav1.DeletePropagationBackground, dryRun)
+		if kube.WebhookUnreachable(err) || kube.Says(err, "does not support dry run") {
+			return nil
+		}
+		return undeletable(removal.ID, removal.Resource, err)
+	})
+}
+
+func undeletable(id manifest.ID, resource kube.Resource, err error) error {
+	return refusal(manifest.Problem{ID: id, Message: "it cannot be deleted: "}, resource, err)
 }

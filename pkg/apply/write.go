@@ -4,15 +4,11 @@ import (
 	"context"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/rollwatch/rollwatch/pkg/kube"
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 	"github.com/rollwatch/rollwatch/pkg/plan"
 	"github.com/rollwatch/rollwatch/pkg/report"
-	"github.com/rollwatch/rollwatch/pkg/resources"
-	"github.com/rollwatch/rollwatch/pkg/status"
 )
 
 // restartManager owns the restart annotation. If a deploy took that over it
@@ -123,28 +119,4 @@ func (w *Writer) rereadAfter(ctx context.Context, step *plan.Step, conflict erro
 		return err
 	}
 	return conflict
-}
-
-// clear deletes the live object of a recreation, and waits until its name is free.
-func (w *Writer) clear(ctx context.Context, step *plan.Step) error {
-	propagation := metav1.DeletePropagationBackground
-	switch {
-	case step.Resource == kube.StatefulSets:
-		propagation = metav1.DeletePropagationOrphan // its pods and claims live on
-	case step.Resource == kube.Jobs && resources.StateOfRun(step.Resource.GroupKind(), step.Live) == resources.RunActive:
-		propagation = metav1.DeletePropagationForeground // two runs must not overlap
-	}
-	if step.Live.DeletionTimestamp == nil {
-		if gone, err := w.Client.Delete(ctx, step.Ref(), step.Live.UID, propagation, w.real()); gone || err != nil {
-			return err
-		}
-	}
-	w.Emit(report.Progress{ID: step.ID(), Waiting: "the old one is being deleted"})
-	limited, cancel := context.WithTimeout(ctx, w.Patience)
-	defer cancel()
-	left, err := status.AwaitGone(limited, w.Client, step.Resource, step.GetNamespace(), map[string]types.UID{step.GetName(): step.Live.UID})
-	if len(left) > 0 && limited.Err() != nil {
-		return StalledError{step.Problem("the old one is still being deleted" + plan.HeldBy(left[0]))}
-	}
-	return err
 }

@@ -172,7 +172,7 @@ func readStatus(response *http.Response) error {
 		// A proxy or load balancer answered, and its page is of no use in a report.
 		status = metav1.Status{Status: metav1.StatusFailure, Message: "the server answered " + response.Status}
 	}
-	status.Code = int32(response.StatusCode) //nolint:gosec // three digits
+	status.Code = int32(response.StatusCode)
 	refusal := &apierrors.StatusError{ErrStatus: status}
 	if seconds, err := strconv.Atoi(response.Header.Get("Retry-After")); err == nil && seconds > 0 {
 		return throttledError{refusal, time.Duration(seconds) * time.Second}

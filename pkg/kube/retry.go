@@ -177,7 +177,7 @@ func retryPause(n int, cause error) time.Duration {
 // Backoff returns the pause before the nth retry.
 func Backoff(n int) time.Duration {
 	pause := min(firstPause<<min(max(n-1, 0), 8), lastPause)
-	return pause/2 + rand.N(pause/2) //nolint:gosec // jitter
+	return pause/2 + rand.N(pause/2)
 }
 
 // Pause waits, unless the context ends first.

@@ -23,7 +23,7 @@ const StdinName = "<stdin>"
 
 // ReadFile returns a file's text as UTF-8. The error is a Problem.
 func ReadFile(path string) (File, error) {
-	f, err := os.Open(path) //nolint:gosec // reading the files that the user names is the point
+	f, err := os.Open(path)
 	if err != nil {
 		return File{}, fileProblem(path, err)
 	}

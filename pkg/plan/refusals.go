@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"fmt"
+
 	"github.com/rollwatch/rollwatch/pkg/manifest"
 	"github.com/rollwatch/rollwatch/pkg/release"
 	"github.com/rollwatch/rollwatch/pkg/report"
@@ -48,4 +50,28 @@ func (s *Step) hookDeletesLive() bool {
 	}
 	cleanedUp := s.Settings.Hook.DeleteOnSuccess || s.Settings.Hook.DeleteOnFailure
 	return s.RunsOnce() || s.Action == report.Recreated || cleanedUp && !s.Settings.Keep && !holdsData(s.Resource)
+}
+
+// MassPrune refuses a deploy whose input looks cut short, or meant for another release.
+func MassPrune(world World, removals []Removal) error {
+	pruned, shared := 0, 0
+	for _, removal := range removals {
+		if removal.Counted && removal.Fate == Remove {
+			pruned++
+		}
+	}
+	contains := countedItems(world.Items)
+	for id := range contains {
+		if world.Stored.Entries[id].Counted {
+			shared++
+		}
+	}
+	const advice = "; if the input is complete, give --allow-mass-prune"
+	switch {
+	case pruned > len(contains):
+		return manifest.Problem{Message: fmt.Sprintf("this deploy would prune %d objects of %s and contains only %d%s", pruned, world.Release, len(contains), advice)}
+	case pruned > 0 && shared == 0:
+		return manifest.Problem{Message: fmt.Sprintf("this deploy shares no object with %s and would prune %d%s", world.Release, pruned, advice)}
+	}
+	return nil
 }

@@ -98,7 +98,7 @@ func runDriver(ctx context.Context, request rubyRequest) (rubyResponse, error) {
 		return response, err
 	}
 	var stderr strings.Builder
-	command := exec.CommandContext(ctx, "ruby", "-EUTF-8", "-e", driver) //nolint:gosec // the driver is our own constant text
+	command := exec.CommandContext(ctx, "ruby", "-EUTF-8", "-e", driver)
 	command.Stdin, command.Stderr = bytes.NewReader(input), &stderr
 	command.WaitDelay = time.Second // a program that a template started may hold the pipes
 	output, err := command.Output()

@@ -172,3 +172,8 @@ func valueOr[T any](pointer *T, fallback T) T {
 	}
 	return *pointer
 }
+
+func orZero[T any](pointer *T) T {
+	var zero T
+	return valueOr(pointer, zero)
+}
