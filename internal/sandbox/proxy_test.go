@@ -105,11 +105,11 @@ func TestProxyWithholdsTraffic(t *testing.T) {
 	silent, err := configMaps.Watch(t.Context(), metav1.ListOptions{ResourceVersion: "0"})
 	must(t, err)
 
-	blocked := p.BlockAfterWrites(1)
 	must(t, create("first"))
+	p.Intercept(proxy.Every(proxy.Request.IsWrite, proxy.Hang))
 	second := make(chan error)
 	go func() { second <- create("second") }()
-	<-blocked
+	eventually(t, "the second write", func() bool { return len(p.Writes()) == 2 })
 	p.CutConnections()
 	if <-second == nil {
 		t.Error("the blocked write succeeded")

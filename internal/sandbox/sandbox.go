@@ -111,13 +111,10 @@ func (c *Cluster) Stop() error {
 	return err
 }
 
-// StopAPIServer kills the API server and leaves the rest running.
-func (c *Cluster) StopAPIServer() { c.plane.kill(apiServer) }
-
-// RestartAPIServer kills the API server if it runs, starts one with the same
+// RestartAPIServer kills the API server, starts one with the same
 // port and data, and waits until it is ready.
 func (c *Cluster) RestartAPIServer(ctx context.Context) error {
-	c.StopAPIServer()
+	c.plane.kill(apiServer)
 	return c.plane.startAPIServer(ctx)
 }
 

@@ -22,16 +22,20 @@ type encoded struct {
 }
 
 // Expect encodes ahead of time the record that the run is likely to end with.
-func (l *Ledger) Expect(ctx context.Context, final release.Record) {
-	// Close meets any error again.
-	_ = l.inTurn(ctx, func() error {
-		if !l.says(final) {
-			if contents, err := final.Encode(); err == nil {
-				l.expected = &encoded{final, contents}
-			}
-		}
-		return nil
-	})
+// That only saves time, so it does not wait for a renewal, and leaves errors to Close.
+func (l *Ledger) Expect(final release.Record) {
+	select {
+	case l.turn <- struct{}{}:
+		defer func() { <-l.turn }()
+	default:
+		return
+	}
+	if !l.release.Named() || l.says(final) {
+		return
+	}
+	if contents, err := final.Encode(); err == nil {
+		l.expected = &encoded{final, contents}
+	}
 }
 
 func (l *Ledger) says(record release.Record) bool {

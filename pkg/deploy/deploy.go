@@ -61,7 +61,7 @@ func (r *run) check(ctx context.Context, world plan.World) (checked *plan.Plan, 
 func (r *run) deploy(ctx context.Context, world plan.World, checked *plan.Plan) error {
 	ledger := r.openLedger(world, checked)
 	succeeded := r.recordOfSuccess(world, checked)
-	err := r.rollOutAnd(ctx, checked, func() { ledger.Expect(ctx, succeeded()) })
+	err := r.rollOutAnd(ctx, checked, func() { ledger.Expect(succeeded()) })
 	if errors.Is(err, apply.ErrOvertaken) && checked.Writes() {
 		return errReplan
 	}

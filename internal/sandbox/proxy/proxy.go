@@ -83,26 +83,6 @@ func (p *Proxy) Intercept(hook Hook) {
 	p.hook = hook
 }
 
-// BlockAfterWrites installs a hook that lets n writes through and leaves later
-// ones hanging, unsent. The channel is closed when the first of those arrives.
-func (p *Proxy) BlockAfterWrites(n int) <-chan struct{} {
-	blocked := make(chan struct{})
-	writes := 0
-	p.Intercept(func(r Request) Fault {
-		if !r.IsWrite() {
-			return nil
-		}
-		if writes++; writes <= n {
-			return nil
-		}
-		if writes == n+1 {
-			close(blocked)
-		}
-		return Hang
-	})
-	return blocked
-}
-
 // CutConnections breaks every open connection. New ones are accepted.
 func (p *Proxy) CutConnections() { p.listener.cut() }
 
