@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -149,6 +150,24 @@ func TestFaultRestartedServerDeniesUntilReady(t *testing.T) {
 	p.Intercept(nil)
 	e.Apply(gateSecret())
 	deploy.Wait().Exits(0)
+}
+
+func TestFaultDiscoveryTrailsANewCRD(t *testing.T) {
+	e := NewEnv(t)
+	e.Deploy(e.CRD("Widget")).Exits(0)
+	p, app := e.Proxy(), releaseNamed(e, "app")
+	discovery := func(r proxy.Request) bool { return strings.HasSuffix(r.Path, ".example.test/v1") }
+	for stale := 1; stale <= 3; stale++ {
+		widget := e.Custom("Widget", fmt.Sprint("after-", stale))
+		p.Intercept(proxy.First(stale, discovery, proxy.Status(http.StatusNotFound)))
+		app.deploy(widget).Exits(0)
+		e.WantPresent(widget)
+
+		p.Intercept(proxy.First(stale, discovery, proxy.Status(http.StatusNotFound)))
+		app.delete().Exits(0)
+		e.WantAbsent(widget)
+	}
+	e.Deploy(e.Custom("Wigdet", "typo")).Exits(1).Says("has no kind Wigdet", "Nothing was changed")
 }
 
 func TestFaultSilentWatch(t *testing.T) {

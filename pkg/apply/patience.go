@@ -11,12 +11,8 @@ import (
 	"github.com/rollwatch/rollwatch/pkg/report"
 )
 
-const (
-	// controllerLag is how long a controller may take to furnish a new namespace, quota or CRD.
-	controllerLag = 30 * time.Second
-	// cacheLag is how long the server's own caches may trail a write.
-	cacheLag = 2 * time.Second
-)
+// controllerLag is how long a controller may take to furnish a new namespace, quota or CRD.
+const controllerLag = 30 * time.Second
 
 // patiently repeats a request while its refusal is one that passes by itself.
 func (w *Writer) patiently(ctx context.Context, step *plan.Step, send func() error) error {
@@ -61,7 +57,7 @@ func (w *Writer) patienceWith(step *plan.Step, err error) time.Duration {
 	case apierrors.IsConflict(err): // a quota's counter, or the object under a takeover, moved
 		return controllerLag
 	case step.Refusal != nil && !kube.Says(err, " cannot "), kube.Says(err, "error looking up service account"):
-		return cacheLag
+		return kube.CacheLag
 	}
 	return 0
 }

@@ -31,10 +31,11 @@ type Client struct {
 	patience time.Duration
 	window   *window
 
-	groups   sync.Map // schema.GroupVersion -> func() ([]Resource, error)
-	warnings sync.Map // server warnings already shown
-	contact  contact
-	versions versions
+	groups    sync.Map         // schema.GroupVersion -> func() ([]Resource, error)
+	firstMiss func() time.Time // when discovery first lacked an expected kind
+	warnings  sync.Map         // server warnings already shown
+	contact   contact
+	versions  versions
 }
 
 const (
@@ -44,7 +45,7 @@ const (
 
 // New returns a client. config.Timeout, if set, bounds each attempt at a request.
 func New(config *rest.Config, emit report.Sink) (*Client, error) {
-	c := &Client{OutageLimit: 10 * time.Minute, emit: emit, patience: defaultPatience, window: newWindow()}
+	c := &Client{OutageLimit: 10 * time.Minute, emit: emit, patience: defaultPatience, window: newWindow(), firstMiss: sync.OnceValue(time.Now)}
 	config = rest.CopyConfig(config)
 	if config.Timeout > 0 {
 		c.patience, config.Timeout = config.Timeout, 0 // a client-wide timeout would cut watches

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,6 +20,9 @@ import (
 
 // ErrUnknownKind says that the server does not serve a kind.
 var ErrUnknownKind = errors.New("the cluster does not know this kind")
+
+// CacheLag is how long the server's own caches, discovery among them, may trail a write.
+const CacheLag = 2 * time.Second
 
 // Resolve finds where a kind is served. It asks only about that kind's group,
 // so an unrelated API that is down costs nothing.
@@ -59,6 +63,21 @@ func (c *Client) ResolveAnyVersion(ctx context.Context, gvk schema.GroupVersionK
 		}
 	}
 	return resource, err
+}
+
+// ResolveExpected is ResolveAnyVersion for a kind that ought to be served. Its CRD
+// may be moments old, so a miss is believed only once discovery has had time to catch up.
+func (c *Client) ResolveExpected(ctx context.Context, gvk schema.GroupVersionKind) (Resource, error) {
+	for attempt := 1; ; attempt++ {
+		resource, err := c.ResolveAnyVersion(ctx, gvk)
+		missed := errors.Is(err, ErrUnknownKind) || err == nil && resource.Version != gvk.Version
+		if !missed || builtin.HasGroup(gvk.Group) || time.Since(c.firstMiss()) >= CacheLag {
+			return resource, err
+		}
+		if err := Pause(ctx, Backoff(attempt)); err != nil {
+			return Resource{}, err
+		}
+	}
 }
 
 func (c *Client) discover(ctx context.Context, gv schema.GroupVersion) ([]Resource, error) {

@@ -50,7 +50,7 @@ func (r Reader) ancestry(ctx context.Context, owned []metav1.ObjectMeta, stop fu
 }
 
 func (r Reader) readAncestor(ctx context.Context, a *ancestor) error {
-	resource, err := r.Client.ResolveAnyVersion(ctx, schema.FromAPIVersionAndKind(a.ref.APIVersion, a.ref.Kind))
+	resource, err := r.Client.ResolveExpected(ctx, schema.FromAPIVersionAndKind(a.ref.APIVersion, a.ref.Kind))
 	var object *kube.Object
 	if err == nil {
 		object, err = r.Client.GetMetadata(ctx, resource.At(a.meta.Namespace, a.ref.Name))

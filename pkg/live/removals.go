@@ -38,7 +38,7 @@ func (r Reader) Removals(ctx context.Context, entries []release.Entry, owner rel
 	err := each(ctx, slices.Collect(maps.Keys(kinds)), func(ctx context.Context, gvk schema.GroupVersionKind) error {
 		limited, cancel := context.WithTimeout(ctx, leftoverAPILimit)
 		defer cancel()
-		kinds[gvk].resource, kinds[gvk].err = r.Client.ResolveAnyVersion(limited, gvk)
+		kinds[gvk].resource, kinds[gvk].err = r.Client.ResolveExpected(limited, gvk)
 		return context.Cause(ctx)
 	})
 	if err != nil {

@@ -115,31 +115,33 @@ func (r Reader) resolveKinds(ctx context.Context, objects []*manifest.Object) (m
 }
 
 func (r Reader) resolveKind(ctx context.Context, gvk schema.GroupVersionKind, defined map[schema.GroupVersionKind]kind) (kind, error) {
-	resource, err := r.Client.Resolve(ctx, gvk)
-	unknown := errors.Is(err, kube.ErrUnknownKind)
-	if k, ours := defined[gvk]; ours && (err == nil || unknown) {
-		k.isNew = unknown
-		if unknown { // only this version may be new, and then its objects exist already
-			if served, err := r.Client.ResolveAnyVersion(ctx, gvk); err == nil {
-				k.served = served
-			}
-		}
-		return k, nil
+	if k, ours := defined[gvk]; ours {
+		return r.definedKind(ctx, k)
 	}
-	if unknown {
-		return kind{problem: r.unknownKind(ctx, gvk)}, nil
-	}
-	if err != nil {
+	resource, err := r.Client.ResolveExpected(ctx, gvk)
+	switch {
+	case errors.Is(err, kube.ErrUnknownKind):
+		return kind{problem: fmt.Sprintf("the cluster has no kind %s in %s; check the spelling, or add its CRD", gvk.Kind, gvk.GroupVersion())}, nil
+	case err != nil:
 		return kind{}, err
+	case resource.Version != gvk.Version:
+		return kind{problem: fmt.Sprintf("the cluster serves %s as %s, not %s", gvk.Kind, resource.APIVersion(), gvk.GroupVersion())}, nil
 	}
 	return r.servedKind(ctx, resource)
 }
 
-func (r Reader) unknownKind(ctx context.Context, gvk schema.GroupVersionKind) string {
-	if other, err := r.Client.ResolveAnyVersion(ctx, gvk); err == nil {
-		return fmt.Sprintf("the cluster serves %s as %s, not %s", gvk.Kind, other.APIVersion(), gvk.GroupVersion())
+// definedKind finds out whether the cluster already serves a kind that the input defines.
+func (r Reader) definedKind(ctx context.Context, k kind) (kind, error) {
+	served, err := r.Client.ResolveAnyVersion(ctx, k.resource.GroupKind().WithVersion(k.resource.Version))
+	switch {
+	case errors.Is(err, kube.ErrUnknownKind):
+		k.isNew = true
+	case err != nil:
+		return kind{}, err
+	case served.Version != k.resource.Version: // only this version is new, so its objects exist already
+		k.isNew, k.served = true, served
 	}
-	return fmt.Sprintf("the cluster has no kind %s in %s; check the spelling, or add its CRD", gvk.Kind, gvk.GroupVersion())
+	return k, nil
 }
 
 // servedKind reads the krane annotations of a custom kind's live CRD.
