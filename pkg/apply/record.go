@@ -127,5 +127,5 @@ func (l *Ledger) send(ctx context.Context, contents release.Contents, lock *rele
 		return l.client.Create(ctx, l.release.Ref(), body, options)
 	}
 	body.Metadata.ResourceVersion = l.current.ResourceVersion
-	return l.client.Merge(ctx, l.release.Ref(), body, options)
+	return l.client.StrategicMerge(ctx, l.release.Ref(), body, options)
 }
