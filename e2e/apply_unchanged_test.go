@@ -137,6 +137,19 @@ func TestApplyUnchangedSendsNotEvenADryRun(t *testing.T) {
 	e.wantOnlyReads(p)
 }
 
+func TestApplyNamesThatASelectorMustEscape(t *testing.T) {
+	e := NewEnv(t)
+	app := releaseNamed(e, "app")
+	role := func(name string) Object { return Named("rbac.authorization.k8s.io/v1", "Role", name) }
+	roles := []Document{role("read,write"), role("team=web"), role(`corp\ops`)}
+	app.deploy(roles...).Exits(0).Says("3 succeeded")
+	app.deploy(roles...).Exits(0).Says("Nothing was changed")
+	app.delete().Exits(0)
+	e.WantAbsent(role("read,write"), role("team=web"), role(`corp\ops`))
+
+	e.Deploy(ConfigMap("a, b")).Exits(1).Says("app.yaml:1", "metadata.name")
+}
+
 func TestApplyFindsDriftThatLeftOwnershipAlone(t *testing.T) {
 	e := NewEnv(t)
 	settings := ConfigMap("settings", "mode", "ours")

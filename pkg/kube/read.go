@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 )
 
 const (
@@ -25,7 +26,9 @@ type Selector struct {
 }
 
 // Named selects one object by name.
-func Named(name string) Selector { return Selector{Fields: "metadata.name=" + name} }
+func Named(name string) Selector {
+	return Selector{Fields: "metadata.name=" + fields.EscapeValue(name)}
+}
 
 func (s Selector) query() url.Values {
 	query := url.Values{}
